@@ -103,6 +103,51 @@ make_source() {
 	[[ $output == *'has no intervals'* ]]
 }
 
+# Level 1 of Skylake, with $1 after each event's name.
+level_one_counts() {
+	printf "%s,,%s$1,1000000000,100.00,,\n" 1000000000 cpu_clk_unhalted.thread \
+		400000000 idq_uops_not_delivered.core 1000000000 uops_retired.retire_slots \
+		1160000000 uops_issued.any 10000000 int_misc.recovery_cycles
+}
+
+expect_level_one() {
+	import "$1" --json >out
+	expect_json out '[.trees[0].nodes[] | select(.level == 1)] | sort_by(.name) |
+		map(.percent | round) == [60, 5, 10, 25]'
+}
+
+@test "tma: the JSON of perf stat gives the tree that its CSV gives" {
+	import "$COUNTS" --json >from-csv
+	import "${COUNTS%.csv}.json" --json | cmp - from-csv
+	jq -s . "${COUNTS%.csv}.json" | import - --json | cmp - from-csv
+}
+
+@test "tma: raw codes stand for the events that they encode" {
+	printf '%s,,%s,1000000000,100.00,,\n' 1000000000 r3c 400000000 r19c 1000000000 r2c2 \
+		1160000000 r10e 10000000 r10d >counts
+	expect_level_one counts
+
+	printf '%s,,%s,1000,100.00,,\n' 1000 r400 250 r8000 50 r8100 100 r8200 600 r8300 0 r10ad >counts
+	hwsamp tma --import counts --cpuid GenuineIntel-6-8F-8 --json >out
+	expect_json out '.trees[0].nodes[] | select(.name == "tma_backend_bound").percent | round == 60'
+}
+
+@test "tma: counts of one mode give that mode's tree, and say so" {
+	for mode in user kernel; do
+		level_one_counts ":${mode:0:1}" >counts
+		expect_level_one counts
+		expect_json out --arg mode $mode '.caveats == ["Only \($mode) mode was counted."]'
+	done
+	level_one_counts :u >>counts
+	expect_level_one counts
+	expect_json out '.caveats == []'
+
+	level_one_counts '' | sed 's/issued.any/&:u/' >counts
+	import counts --json >out
+	expect_json out '.caveats[0] | test("left out, such as uops_issued.any:u")'
+	expect_json out '.trees[0].nodes[] | select(.name == "tma_bad_speculation").percent == null'
+}
+
 @test "tma: the events of --plan are all that --import needs" {
 	need_shared tma
 	for cpuid in $COFFEE_LAKE GenuineIntel-6-8F-8 GenuineIntel-6-97-2 AuthenticAMD-26-44 0x410fd4f0; do

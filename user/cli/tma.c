@@ -27,7 +27,7 @@ static const struct argp_option tma_options[] = {
 	{ "csv", OPTION_CSV, NULL, 0, "Write CSV", 0 },
 	{ "separator", 'x', "TEXT", 0, "Write CSV with this separator", 0 },
 	{ "import", OPTION_IMPORT, "CSV", 0,
-	  "Take the counts from the output of 'perf stat -x' ('-' is standard input); needs --cpuid",
+	  "Take the counts from the output of 'perf stat -x' or 'perf stat -j' ('-' is standard input); needs --cpuid",
 	  0 },
 	{ "plan", OPTION_PLAN, NULL, 0,
 	  "Print a 'perf stat' command that counts what --import needs; needs --cpuid", 0 },

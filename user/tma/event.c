@@ -7,6 +7,8 @@
 #define FIRST_FRACTION_UMASK 0x80
 #define MSR_LOAD_LATENCY 0x3f6
 #define MSR_FRONTEND 0x3f7
+/* USR, OS, INT and EN: libpfm's codes have them, and Linux drops them. */
+#define X86_KERNEL_OWNED_BITS UINT64_C(0x530000)
 
 static const struct {
 	const char *key, *term;
@@ -69,6 +71,13 @@ static u64 first_number(const char *text)
 	return text ? g_ascii_strtoull(text, NULL, strpbrk(text, "xX") ? 16 : 10) : 0;
 }
 
+static bool is_raw_code(const char *text)
+{
+	const char *digits = text + (g_str_has_prefix(text, "r0x") ? 3 : 1);
+
+	return *text == 'r' && *digits && !digits[strspn(digits, "0123456789abcdef")];
+}
+
 static bool parse_term(char *text, struct hs_tma_event_name *name)
 {
 	static const char *const flags[] = { "edge", "inv", "any", "eq", "pc", NULL };
@@ -84,6 +93,8 @@ static bool parse_term(char *text, struct hs_tma_event_name *name)
 		return true;
 	if (value)
 		return g_ascii_isdigit(*value) && set_term(&name->terms, text, first_number(value));
+	if (is_raw_code(text))
+		return set_term(&name->terms, "config", g_ascii_strtoull(text + 1, NULL, 16));
 	if (*name->base || g_strv_contains(flags, text))
 		return set_term(&name->terms, text, 1);
 	g_strlcpy(name->base, text, sizeof(name->base));
@@ -96,13 +107,32 @@ static bool is_core_pmu(const char *name)
 		(const char *[]){ "cpu", "cpu_core", "cpu_atom", "cpu_lowpower", NULL }, name);
 }
 
+/* As in perf, naming one of u, k and h leaves out the others. H is the host, and G its guests. */
+static unsigned int parse_mode(const char *modifiers)
+{
+	unsigned int mode = (strpbrk(modifiers, "uU") ? HS_TMA_USER_MODE : 0) |
+			    (strpbrk(modifiers, "kK") ? HS_TMA_KERNEL_MODE : 0);
+
+	if (!mode && strchr(modifiers, 'h'))
+		return 0;
+	return (mode ?: HS_TMA_BOTH_MODES) |
+	       (strchr(modifiers, 'G') && !strchr(modifiers, 'H') ? HS_TMA_GUEST_ONLY : 0);
+}
+
 bool hs_tma_event_name_parse(const char *text, struct hs_tma_event_name *name)
 {
 	*name = (struct hs_tma_event_name){};
 	if (strlen(text) >= HS_TMA_MAX_NAME_LENGTH)
 		return false;
 	g_autofree char *lower = g_ascii_strdown(text, -1);
-	char *body = lower, *opening = strchr(lower, '/');
+	char *body = lower, *suffix = strstr(lower, " [");
+
+	/* perf stat --no-merge writes "EVENT [PMU]". */
+	if (suffix) {
+		*suffix = 0;
+		g_strlcpy(name->pmu, suffix + 2, strcspn(suffix + 2, "]") + 1);
+	}
+	char *opening = strchr(lower, '/');
 
 	if (opening && strchr(opening + 1, '/')) {
 		*opening = 0;
@@ -110,8 +140,10 @@ bool hs_tma_event_name_parse(const char *text, struct hs_tma_event_name *name)
 		body = opening + 1;
 	}
 	char *modifiers = body + strcspn(body, "/:");
+	g_autofree char *letters = g_strndup(text + (modifiers - lower), strlen(modifiers));
 
-	name->kernel_only = strchr(modifiers, 'k') && !strchr(modifiers, 'u');
+	name->mode = parse_mode(letters);
+	name->kernel_only = (name->mode & HS_TMA_BOTH_MODES) == HS_TMA_KERNEL_MODE;
 	name->retire_latency = strchr(modifiers, 'r');
 	*modifiers = 0;
 	for (char *term; (term = strsep(&body, ","));)
@@ -119,13 +151,51 @@ bool hs_tma_event_name_parse(const char *text, struct hs_tma_event_name *name)
 			return false;
 	/* In EVENT/terms/, what looked like a PMU is the event. */
 	if (!*name->base && *name->pmu && !hs_tma_term(&name->terms, "event") &&
-	    !is_core_pmu(name->pmu)) {
+	    !hs_tma_term(&name->terms, "config") && !is_core_pmu(name->pmu)) {
 		g_strlcpy(name->base, name->pmu, sizeof(name->base));
 		*name->pmu = 0;
 	}
 	if (!strcmp(name->base, "slots"))
 		g_strlcpy(name->base, "topdown.slots", sizeof(name->base));
 	return *name->base || name->terms.count;
+}
+
+/*
+ * The layouts are the format attributes in Linux's arch/x86/events/{intel,amd}/core.c and
+ * drivers/perf/arm_pmuv3.c. A term that is given as well is added to the code, as in perf.
+ */
+bool hs_tma_event_name_expand_raw(struct hs_tma_event_name *name, bool is_arm)
+{
+	static const struct {
+		const char *term;
+		int bit, width, bit_in_term;
+	} x86_fields[] = {
+		{ "event", 0, 8, 0 },  { "umask", 8, 8, 0 },  { "edge", 18, 1, 0 },
+		{ "pc", 19, 1, 0 },    { "any", 21, 1, 0 },   { "inv", 23, 1, 0 },
+		{ "cmask", 24, 8, 0 }, { "event", 32, 4, 8 }, { "eq", 36, 1, 0 },
+		{ "umask", 40, 8, 8 },
+	};
+	struct hs_tma_terms *terms = &name->terms;
+	u64 code = hs_tma_term(terms, "config");
+
+	if (!code)
+		return true;
+	bool fits = set_term(terms, "config", 0);
+
+	if (is_arm)
+		return fits && set_term(terms, "event", code);
+	code &= ~X86_KERNEL_OWNED_BITS;
+	for (size_t i = 0; i < G_N_ELEMENTS(x86_fields); i++) {
+		u64 value = code >> x86_fields[i].bit & ((1 << x86_fields[i].width) - 1);
+		const char *term = x86_fields[i].term;
+
+		code ^= value << x86_fields[i].bit;
+		if (value)
+			fits &= set_term(terms, term,
+					 hs_tma_term(terms, term) |
+						 value << x86_fields[i].bit_in_term);
+	}
+	return fits && !code;
 }
 
 char *hs_tma_event_name_key(const struct hs_tma_event_name *name)
@@ -206,11 +276,12 @@ static bool encode_known(const char *base, struct hs_tma_event *event)
 /* These terms are all names for config1. */
 static bool set_register(const struct hs_tma_term *term, struct hs_tma_event *event)
 {
-	static const char *const names[] = { [HS_TMA_OFFCORE] = "offcore_rsp",
+	static const char *const names[] = { [HS_TMA_NO_REGISTER] = "config1",
+					     [HS_TMA_OFFCORE] = "offcore_rsp",
 					     [HS_TMA_FRONTEND] = "frontend",
 					     [HS_TMA_LOAD_LATENCY] = "ldlat" };
 
-	for (size_t i = HS_TMA_OFFCORE; i < G_N_ELEMENTS(names); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		if (strcmp(term->name, names[i]) != 0)
 			continue;
 		event->shared_register = i;

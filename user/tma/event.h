@@ -18,15 +18,26 @@ struct hs_tma_terms {
 	int count;
 };
 
+/* Bits for where an event counts, from its modifiers u, k and G. */
+enum {
+	HS_TMA_USER_MODE = 1,
+	HS_TMA_KERNEL_MODE = 2,
+	HS_TMA_BOTH_MODES = HS_TMA_USER_MODE | HS_TMA_KERNEL_MODE,
+	HS_TMA_GUEST_ONLY = 4,
+};
+
 /* "cpu_core/UOPS_RETIRED.MS,cmask=0x1,edge/k" taken apart, in lower case. */
 struct hs_tma_event_name {
 	char pmu[HS_TMA_MAX_NAME_LENGTH]; /* may be empty */
 	char base[HS_TMA_MAX_NAME_LENGTH]; /* empty if the terms say it all */
 	struct hs_tma_terms terms;
+	unsigned int mode; /* 0 for the hypervisor alone */
 	bool kernel_only, retire_latency;
 };
 
 bool hs_tma_event_name_parse(const char *text, struct hs_tma_event_name *name);
+/* Turns a raw code (r19c, config=0x19c) into terms. False if it has bits that no term names. */
+bool hs_tma_event_name_expand_raw(struct hs_tma_event_name *name, bool is_arm);
 /* One spelling for all the ways to write @name, less its PMU. For g_free(). */
 char *hs_tma_event_name_key(const struct hs_tma_event_name *name);
 

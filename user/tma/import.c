@@ -3,27 +3,12 @@
 #include <math.h>
 
 #include "tma/cpuid.h"
+#include "tma/event_match.h"
 
 /* Intervals are never quite as long as was asked for. */
 #define INTERVAL_SLACK 0.9
 /* TSC ticks that were counted for a time this close to the duration are one CPU's. */
 #define TSC_TIME_TOLERANCE 0.05
-
-/* perf's generic names. Each stands for the first of its events that the unit has. */
-static const struct {
-	const char *name, *keys[4];
-} generic_events[] = {
-	{ "cycles",
-	  { "cpu_clk_unhalted.thread", "cpu_clk_unhalted.core", "ls_not_halted_cyc",
-	    "cpu_cycles" } },
-	{ "cpu-cycles",
-	  { "cpu_clk_unhalted.thread", "cpu_clk_unhalted.core", "ls_not_halted_cyc",
-	    "cpu_cycles" } },
-	{ "instructions", { "inst_retired.any", "ex_ret_instr", "inst_retired" } },
-	{ "ref-cycles", { "cpu_clk_unhalted.ref_tsc" } },
-	{ "branches", { "br_inst_retired.all_branches" } },
-	{ "branch-misses", { "br_misp_retired.all_branches", "ex_ret_brn_misp" } },
-};
 
 struct sum {
 	double value, measured, enabled_ns;
@@ -34,83 +19,41 @@ struct sum {
 /* One unit's sums. A cell is one place in one interval. */
 struct totals {
 	const struct hs_tma_unit *unit;
-	const struct hs_tma_event **events; /* by the file's numbers; NULL if it is of no use */
-	struct sum *cell, *all; /* by the unit's numbers */
+	int unit_index;
+	const struct hs_tma_matches *matches;
+	struct sum (*cell)[HS_TMA_PARTS], *all; /* by the unit's numbers */
 	double weight;
 };
 
-static const struct hs_tma_event *
-by_other_name(const struct hs_tma_unit *unit, const struct hs_tma_event_name *name, const char *key)
-{
-	const struct hs_tma_event *found = NULL;
-	struct hs_tma_event raw;
-	struct hs_err ignored;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(generic_events); i++)
-		for (int k = 0; k < 4 && !found && !strcmp(key, generic_events[i].name); k++)
-			found = hs_tma_unit_event(unit, generic_events[i].keys[k] ?: "");
-	if (found || *name->base || hs_tma_event_encode(name, NULL, &raw, &ignored))
-		return found;
-	for (guint i = 0; i < unit->events->len; i++)
-		if (hs_tma_event_same_encoding(unit->events->pdata[i], &raw))
-			return unit->events->pdata[i];
-	return NULL;
-}
-
-/* A hybrid CPU with its E-cores off calls its PMU "cpu". Arm's have many names. */
-static bool is_on_unit(const char *pmu, const struct hs_tma_unit *unit)
-{
-	if (!g_str_has_prefix(pmu, "cpu_"))
-		return !strcmp(unit->pmu, "cpu") || !strcmp(unit->pmu, "cpu_core");
-	return !strcmp(pmu, unit->pmu);
-}
-
-static const struct hs_tma_event *match(const struct hs_tma_unit *unit, const char *text,
-					bool own_name)
-{
-	struct hs_tma_event_name name;
-
-	if (!hs_tma_event_name_parse(text, &name))
-		return NULL;
-	g_autofree char *key = hs_tma_event_name_key(&name);
-	const struct hs_tma_event *event =
-		own_name ? hs_tma_unit_event(unit, key) : by_other_name(unit, &name, key);
-	bool is_clock = event && (event->kind == HS_TMA_TSC || event->kind == HS_TMA_DURATION);
-
-	return is_clock || is_on_unit(name.pmu, unit) ? event : NULL;
-}
-
-/* An event's own name outranks its generic name and its raw encoding. */
-static const struct hs_tma_event **match_events(const struct hs_tma_unit *unit,
-						const struct hs_perf_stat *stat)
-{
-	const struct hs_tma_event **events = g_new0(const struct hs_tma_event *, stat->events->len);
-	g_autofree bool *named = g_new0(bool, unit->events->len + 1);
-
-	for (guint i = 0; i < stat->events->len; i++)
-		if ((events[i] = match(unit, stat->events->pdata[i], true)))
-			named[events[i]->index] = true;
-	for (guint i = 0; i < stat->events->len; i++) {
-		const struct hs_tma_event *other = match(unit, stat->events->pdata[i], false);
-
-		if (other && !named[other->index])
-			events[i] = other;
-	}
-	return events;
-}
-
 static void add_to_cell(struct totals *totals, const struct hs_perf_stat_row *row)
 {
-	const struct hs_tma_event *event = totals->events[row->event];
+	for (const struct hs_tma_match *match = totals->matches->of_event[row->event]; match;
+	     match = match->next) {
+		if (match->unit != totals->unit_index || isnan(row->value))
+			continue;
+		struct sum *sum = &totals->cell[match->event->index][match->part];
 
-	if (!event || isnan(row->value))
-		return;
-	struct sum *sum = &totals->cell[event->index];
+		sum->value += row->value;
+		sum->measured += row->measured;
+		sum->enabled_ns += row->running_ns / row->measured;
+		sum->weight++;
+	}
+}
 
-	sum->value += row->value;
-	sum->measured += row->measured;
-	sum->enabled_ns += row->running_ns / row->measured;
-	sum->weight++;
+/* Where an event was counted only as :u and as :k, it is their sum. */
+static void join_parts(struct sum parts[HS_TMA_PARTS])
+{
+	struct sum *user = &parts[HS_TMA_USER_PART], *kernel = &parts[HS_TMA_KERNEL_PART];
+
+	if (!parts[HS_TMA_WHOLE].weight && user->weight && kernel->weight)
+		parts[HS_TMA_WHOLE] = (struct sum){
+			.value = user->value / user->weight + kernel->value / kernel->weight,
+			.measured = MIN(user->measured / user->weight,
+					kernel->measured / kernel->weight),
+			.enabled_ns = user->enabled_ns / user->weight,
+			.weight = 1,
+		};
+	*user = *kernel = (struct sum){};
 }
 
 /* Repeats within a cell are averaged. Its weight is how long its counters were enabled. */
@@ -120,15 +63,16 @@ static void close_cell(struct totals *totals)
 	double weight = 0;
 
 	for (guint i = 0; i < count; i++) {
-		double enabled_ns = totals->cell[i].enabled_ns / totals->cell[i].weight;
+		join_parts(totals->cell[i]);
+		const struct sum *cell = &totals->cell[i][HS_TMA_WHOLE];
+		double enabled_ns = cell->enabled_ns / cell->weight;
 
-		if (totals->cell[i].weight &&
-		    hs_tma_event_is_counted(totals->unit->events->pdata[i]))
+		if (cell->weight && hs_tma_event_is_counted(totals->unit->events->pdata[i]))
 			weight = MAX(weight, isnormal(enabled_ns) ? enabled_ns : 1);
 	}
 	totals->weight += weight;
 	for (guint i = 0; i < count; i++) {
-		struct sum *cell = &totals->cell[i], *all = &totals->all[i];
+		struct sum *cell = &totals->cell[i][HS_TMA_WHOLE], *all = &totals->all[i];
 
 		if (!cell->weight)
 			continue;
@@ -172,13 +116,14 @@ static bool same_time(const struct hs_perf_stat_row *a, const struct hs_perf_sta
 	return !HS_COMPARE(a->time_s, b->time_s);
 }
 
-static void read_unit(const struct hs_tma_unit *unit, const struct hs_perf_stat *stat, guint first,
-		      guint end, struct hs_tma_readings *readings)
+static void read_unit(const struct hs_tma_model *model, int unit_index,
+		      const struct hs_tma_matches *matches, const struct hs_perf_stat *stat,
+		      guint first, guint end, struct hs_tma_readings *readings)
 {
-	g_autofree const struct hs_tma_event **events = match_events(unit, stat);
-	g_autofree struct sum *cell = g_new0(struct sum, unit->events->len + 1);
+	const struct hs_tma_unit *unit = &model->units[unit_index];
+	g_autofree void *cell = g_new0(struct sum, (unit->events->len + 1) * HS_TMA_PARTS);
 	g_autofree struct sum *all = g_new0(struct sum, unit->events->len + 1);
-	struct totals totals = { unit, events, cell, all, 0 };
+	struct totals totals = { unit, unit_index, matches, cell, all, 0 };
 
 	for (guint i = first; i < end; i++) {
 		const struct hs_perf_stat_row *row = hs_perf_stat_row(stat, i);
@@ -198,10 +143,12 @@ static void read_unit(const struct hs_tma_unit *unit, const struct hs_perf_stat 
 void hs_tma_import(const struct hs_tma_model *model, const struct hs_perf_stat *stat, guint first,
 		   guint end, int max_level, struct hs_tma_result *result)
 {
+	hs_auto(hs_tma_matches) struct hs_tma_matches *matches = hs_tma_matches_new(model, stat);
+
 	for (int i = 0; i < model->unit_count; i++) {
 		hs_auto_tma_readings struct hs_tma_readings readings = {};
 
-		read_unit(&model->units[i], stat, first, end, &readings);
+		read_unit(model, i, matches, stat, first, end, &readings);
 		hs_tma_evaluate(model, &model->units[i], &readings, max_level, result);
 	}
 }
@@ -221,19 +168,20 @@ guint hs_tma_import_window_end(const struct hs_perf_stat *stat, guint first, dou
 	return end;
 }
 
-/* How many of the file's events @model has a use for. */
-static int count_matches(const struct hs_tma_model *model, const struct hs_perf_stat *stat)
+static void tell_mode(struct hs_tma_model *model, const struct hs_tma_matches *matches)
 {
-	int matches = 0;
-
-	for (int unit = 0; unit < model->unit_count; unit++) {
-		g_autofree const struct hs_tma_event **events =
-			match_events(&model->units[unit], stat);
-
-		for (guint i = 0; i < stat->events->len; i++)
-			matches += events[i] && hs_tma_event_is_counted(events[i]);
-	}
-	return matches;
+	if (matches->mode & HS_TMA_GUEST_ONLY)
+		hs_tma_model_caveat(model, "Only guests were counted.");
+	if (!(matches->mode & HS_TMA_KERNEL_MODE))
+		hs_tma_model_caveat(model, "Only user mode was counted.");
+	if (!(matches->mode & HS_TMA_USER_MODE))
+		hs_tma_model_caveat(model, "Only kernel mode was counted.");
+	if (matches->of_other_mode)
+		hs_tma_model_caveat(
+			model,
+			hs_tma_text(
+				"Events of another mode than the rest are left out, such as %s. Give all the same :u or :k.",
+				matches->of_other_mode));
 }
 
 int hs_tma_import_model(const struct hs_table *table, const json_t *constants,
@@ -263,12 +211,14 @@ int hs_tma_import_model(const struct hs_table *table, const json_t *constants,
 
 		if (ret)
 			return ret;
-		int matches = count_matches(model, stat);
+		hs_auto(hs_tma_matches) struct hs_tma_matches *matches =
+			hs_tma_matches_new(model, stat);
 
-		if (matches <= most_matches)
+		if (matches->covered <= most_matches)
 			continue;
-		most_matches = matches;
+		most_matches = matches->covered;
 		hs_tma_model_caveat(model, scopes[i].caveat);
+		tell_mode(model, matches);
 		hs_tma_model_free(best);
 		best = g_steal_pointer(&model);
 	}

@@ -7,12 +7,13 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "tma/perf_stat_json.h"
 
 #define MAX_FIELDS 32
 #define LINES_TO_DETECT 2000
 #define SEPARATORS ",;\t|:!@#%^&*~+ "
 #define HOW_TO_RECORD \
-	"write it with 'perf stat -x, -o FILE ...'; 'hwsamp tma --plan' prints the events"
+	"write it with 'perf stat -x, -o FILE ...' or -j, without --metric-only; 'hwsamp tma --plan' prints the events"
 
 struct line {
 	char text[HS_PERF_STAT_MAX_LINE];
@@ -162,7 +163,8 @@ static void split(struct line *line, const char *text, size_t length, char separ
 
 static bool is_word(const char *text)
 {
-	return (g_ascii_isalpha(*text) || *text == '_') && !strchr(text, ' ');
+	return (g_ascii_isalpha(*text) || *text == '_') &&
+	       (!strchr(text, ' ') || strchr(text, ' ')[1] == '[');
 }
 
 /* With @strict, only a line whose value is a count qualifies. */
@@ -249,6 +251,27 @@ static u32 number_of(GHashTable *numbers, const char *name, GPtrArray *names)
 	return number;
 }
 
+static int append_row(struct parser *parser, struct hs_perf_stat_row row, const char *event,
+		      const char *place, struct hs_err *err)
+{
+	row.event = number_of(parser->events, event, parser->stat->events);
+	row.place = number_of(parser->places, place, NULL);
+	if (MAX(row.event, row.place) >= HS_PERF_STAT_MAX_NAMES)
+		return hs_fail(err, E2BIG, "count fewer events, or leave out --per-thread",
+			       "%s has more than %d events or threads", parser->name,
+			       HS_PERF_STAT_MAX_NAMES);
+	g_array_append_val(parser->stat->rows, row);
+	return 0;
+}
+
+static int refuse_count(const struct parser *parser, const char *value, const char *event,
+			struct hs_err *err)
+{
+	return hs_fail(err, EINVAL, "write a number or <not counted> there",
+		       "%s, line %" PRIu64 ": '%s' is not a count of %s", parser->name,
+		       parser->line_number, value, event);
+}
+
 static int add_row(struct parser *parser, const struct line *line, struct hs_err *err)
 {
 	char *const *field = line->fields, *const *event = field + line->event;
@@ -267,32 +290,47 @@ static int add_row(struct parser *parser, const struct line *line, struct hs_err
 	if (field < value)
 		g_string_append(place, *field);
 	read_times(parser, event + 1, &row, place);
-	row.event = number_of(parser->events, *event, parser->stat->events);
-	row.place = number_of(parser->places, place->str, NULL);
-	if (MAX(row.event, row.place) >= HS_PERF_STAT_MAX_NAMES)
-		return hs_fail(err, E2BIG, "count fewer events, or leave out --per-thread",
-			       "%s has more than %d events or threads", parser->name,
-			       HS_PERF_STAT_MAX_NAMES);
-	g_array_append_val(parser->stat->rows, row);
-	return 0;
+	return append_row(parser, row, *event, place->str, err);
 }
 
-static int read_lines(struct parser *parser, const char *text, struct hs_err *err)
+static int read_csv(struct parser *parser, const char *text, struct hs_err *err)
 {
 	struct line line;
 	size_t length;
 	int ret = 0;
 
+	parser->separator = detect_separator(text);
 	for (const char *start; !ret && (start = next_line(&text, &length));) {
 		parser->line_number++;
 		split(&line, start, length, parser->separator);
 		if (find_event(&line, true))
 			ret = add_row(parser, &line, err);
 		else if (find_event(&line, false))
-			ret = hs_fail(err, EINVAL, "write a number or <not counted> there",
-				      "%s, line %" PRIu64 ": '%s' is not a count of %s",
-				      parser->name, parser->line_number,
-				      line.fields[line.event - 2], line.fields[line.event]);
+			ret = refuse_count(parser, line.fields[line.event - 2],
+					   line.fields[line.event], err);
+	}
+	return ret;
+}
+
+static int read_json(struct parser *parser, const char *text, struct hs_err *err)
+{
+	struct hs_perf_stat_json_count count;
+	size_t length;
+	int ret = 0;
+
+	for (const char *at = text; !ret && hs_perf_stat_json_next(&at, &count);) {
+		g_autofree char *place = g_strconcat(count.place, count.cgroup, NULL);
+		struct hs_perf_stat_row row = { .time_s = parse_real(count.interval),
+						.value = parse_count(count.value),
+						.running_ns = parse_count(count.running_ns),
+						.measured = parse_real(count.percent) / 100 };
+
+		if (isnan(row.value) && !is_unknown(count.value)) {
+			while (text <= count.position && next_line(&text, &length))
+				parser->line_number++;
+			return refuse_count(parser, count.value, count.event, err);
+		}
+		ret = append_row(parser, row, count.event, place, err);
 	}
 	return ret;
 }
@@ -323,7 +361,7 @@ int hs_perf_stat_parse(const char *name, const char *text, size_t size, struct h
 		       struct hs_err *err)
 {
 	if (strlen(text) != size)
-		return hs_fail(err, EINVAL, "save it as UTF-8 CSV, not as UTF-16 or a workbook",
+		return hs_fail(err, EINVAL, "save it as UTF-8 text, not as UTF-16 or a workbook",
 			       "%s is not plain text: it has zero bytes", name);
 	hs_auto(hs_perf_stat) struct hs_perf_stat *stat = g_new(struct hs_perf_stat, 1);
 	g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -332,14 +370,15 @@ int hs_perf_stat_parse(const char *name, const char *text, size_t size, struct h
 	stat->rows = g_array_new(FALSE, FALSE, sizeof(struct hs_perf_stat_row));
 	stat->events = g_ptr_array_new_with_free_func(g_free);
 	text += hs_byte_order_mark_size(text, size);
-	struct parser parser = { name, detect_separator(text), 0, stat, events, places };
-	int ret = read_lines(&parser, text, err);
+	struct parser parser = { .name = name, .stat = stat, .events = events, .places = places };
+	int ret = (hs_perf_stat_is_json(text) ? read_json : read_csv)(&parser, text, err);
 
 	if (ret)
 		return ret;
 	if (!stat->rows->len)
 		return hs_fail(err, EINVAL, HOW_TO_RECORD,
-			       "%s has no line of the form VALUE,UNIT,EVENT", name);
+			       "%s has no line of the form VALUE,UNIT,EVENT, and no count in JSON",
+			       name);
 	sort_and_drop_summary(stat);
 	*out = g_steal_pointer(&stat);
 	return 0;

@@ -1,4 +1,4 @@
-/* Reads the output of `perf stat -x SEPARATOR`, as perf wrote it or as a spreadsheet saved it. */
+/* Reads the output of `perf stat -x` or `-j`, as perf wrote it or as a spreadsheet saved it. */
 #pragma once
 
 #include "base/error.h"
