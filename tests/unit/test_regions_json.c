@@ -6,6 +6,14 @@
 
 #define ODD_PATH "/opt/a \"b\",\xff/solver"
 
+static int save(const struct hs_regions *regions, const char *name, struct hs_err *err)
+{
+	hs_auto(hs_draft) struct hs_draft *draft = NULL;
+
+	return hs_regions_open_draft(scratch_path(name), "", &draft, err)
+		       ?: hs_regions_save(regions, draft, err);
+}
+
 static struct hs_regions *example(void)
 {
 	struct hs_regions *regions = hs_regions_new();
@@ -49,7 +57,7 @@ TEST(a_result_comes_back_whole)
 	hs_auto(hs_regions) struct hs_regions *loaded = NULL;
 	struct hs_err err;
 
-	assert_ok(hs_regions_save(saved, scratch_path("whole"), &err));
+	assert_ok(save(saved, "whole", &err));
 	assert_ok(hs_regions_load(scratch_path("whole"), &loaded, &err));
 	json_auto_t *before = hs_regions_to_json(saved), *after = hs_regions_to_json(loaded);
 
@@ -68,13 +76,13 @@ TEST(the_csv_is_there_only_for_counted_boundaries)
 	g_autofree char *csv = NULL;
 	struct hs_err err;
 
-	assert_ok(hs_regions_save(regions, scratch_path("csv"), &err));
+	assert_ok(save(regions, "csv", &err));
 	assert_ok(hs_file_read(scratch_path("csv/regions.csv"), 4096, &csv, NULL, &err));
 	assert_string_equal(strchr(csv, '\n'),
 			    "\n,,,\"/opt/a \"\"b\"\",\xff/solver\",0x401140,5000000000,1"
 			    "\n\"/opt/a \"\"b\"\",\xff/solver\",0x401200,9,,,,3\n");
 	hs_region_at(regions, 0)->end = (struct hs_boundary){ .kind = HS_AT_ESTIMATE, .count = 10 };
-	assert_ok(hs_regions_save(regions, scratch_path("csv"), &err));
+	assert_ok(save(regions, "csv", &err));
 	assert_false(g_file_test(scratch_path("csv/regions.csv"), G_FILE_TEST_EXISTS));
 }
 

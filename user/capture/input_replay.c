@@ -36,6 +36,11 @@ struct hs_input_replay *hs_input_replay_new(const char *copy_path)
 	return replay;
 }
 
+bool hs_input_replay_copies(const struct hs_input_replay *replay)
+{
+	return replay->is_stream;
+}
+
 /* False if the run has ended first. */
 static bool wait_for(const struct hs_input_replay *replay, int fd, short events)
 {

@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <signal.h>
 
 #include "cli/command.h"
 
@@ -81,10 +82,22 @@ static int dispatch(int argc, char **argv)
 	return run_command(command, argc - 1, argv + 1);
 }
 
+static void do_nothing(G_GNUC_UNUSED int number)
+{
+}
+
+/* Past `ulimit -f` a write should fail, not kill. Unlike SIG_IGN, no child inherits a handler. */
+static void survive_file_size_limit(void)
+{
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
 	/* Only the character set follows the locale: numbers must read the same everywhere. */
 	setlocale(LC_CTYPE, "");
+	survive_file_size_limit();
 	argp_err_exit_status = HS_EXIT_USAGE;
 	int status = dispatch(argc, argv);
 

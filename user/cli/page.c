@@ -6,13 +6,13 @@
 #include "cli/regions_recording.h"
 #include "export/html/page.h"
 
-#define PAGE_NAME "report.html"
 #define ROWS_FOR_REGIONS 10
 
 static int write_page(const GString *html, const char *path, struct hs_err *err)
 {
-	int fd = strcmp(path, "-") ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-				   : dup(STDOUT_FILENO);
+	int fd = strcmp(path, "-")
+			 ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, HS_PRIVATE)
+			 : dup(STDOUT_FILENO);
 
 	if (fd < 0)
 		return hs_fail_errno(err, "name a file in a directory that you can write to",
@@ -90,8 +90,9 @@ void hs_page_of_regions(const struct hs_regions *regions, const struct hs_region
 		&(struct hs_page_subject){ aggregator, regions, NULL, ROWS_FOR_REGIONS });
 	struct hs_err err;
 
-	if (hs_file_write(options->directory, PAGE_NAME, html->str, html->len, &err))
+	if (hs_draft_write(options->draft, HS_PAGE_FILE, html->str, html->len, HS_PRIVATE, &err) ||
+	    hs_draft_commit(options->draft, &err))
 		hs_report_warning(&err);
 	else
-		hs_say("to look at: %s/" PAGE_NAME, options->directory);
+		hs_say("to look at: %s/" HS_PAGE_FILE, options->directory);
 }

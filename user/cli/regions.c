@@ -5,7 +5,6 @@
 #include "cli/page.h"
 #include "cli/recording.h"
 #include "export/consumers/consumer.h"
-#include "export/regions_directory.h"
 #include "export/regions_table.h"
 
 #define MOST_REGIONS 1000
@@ -243,8 +242,10 @@ int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_optio
 
 	regions->provenance.seed = options->selection.seed;
 	regions->provenance.consumer = options->consumer;
-	if (hs_regions_save(regions, options->directory, &err))
+	if (hs_regions_save(regions, options->draft, &err))
 		return hs_report_failure(&err);
+	for (size_t i = 0; i < options->draft->remarks->len; i++)
+		hs_say("%s", (const char *)options->draft->remarks->pdata[i]);
 	/* A command's stdout may be data on its way to a file or a pipe. */
 	hs_regions_print(options->program ? stderr : stdout, regions);
 	for (size_t i = 0; i < regions->notes->len; i++)
@@ -260,8 +261,13 @@ int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_optio
 
 static int of_program(const struct hs_regions_options *options)
 {
-	return options->needs_instructions ? hs_regions_by_instructions(options)
-					   : hs_regions_of_markers(options);
+	int status = options->needs_instructions ? hs_regions_by_instructions(options)
+						 : hs_regions_of_markers(options);
+	g_autofree char *remains = status ? hs_regions_save_failure(options->draft) : NULL;
+
+	if (remains)
+		hs_say("%s", remains);
+	return status;
 }
 
 static int run(const struct hs_invocation *invocation)
@@ -270,8 +276,14 @@ static int run(const struct hs_invocation *invocation)
 		.program = invocation->program,
 		.selection = HS_USUAL_SELECTION,
 	};
+	hs_auto(hs_draft) struct hs_draft *draft = NULL;
+	struct hs_err err;
 
 	hs_parse_arguments(&parser, invocation, &options);
+	if (hs_regions_open_draft(options.directory, "", &draft, &err) ||
+	    hs_regions_check_room(draft, !options.file, &err))
+		return hs_report_failure(&err);
+	options.draft = draft;
 	if (options.file)
 		return hs_regions_of_file(&options);
 	return options.config ? hs_regions_of_config(&options, of_program) : of_program(&options);

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "cli/filter.h"
-#include "phases/regions.h"
-
-#define HS_SAMPLING_FILE "sampling.hws" /* in the output directory */
+#include "export/regions_directory.h"
 
 /* Not more regions, because each costs a checkpoint and a warm-up. */
 #define HS_USUAL_SELECTION                                         \
@@ -14,6 +12,7 @@
 
 struct hs_regions_options {
 	const char *directory;
+	struct hs_draft *draft; /* takes every file that is meant for @directory */
 	const char *file; /* one of these two is set */
 	char **program;
 	struct hs_selection selection;

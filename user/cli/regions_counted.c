@@ -14,7 +14,6 @@
 #define FREQUENCY 1999
 #define PROGRESS_NS (10 * HS_NS_PER_S)
 #define NOTABLE_SHARE 0.05
-#define LOG "rerun.stderr"
 #define PADDING "HWSAMP_CHECK_PADDING" /* moves the stack, where addresses are not randomised */
 
 struct job {
@@ -91,8 +90,7 @@ static int sampling_run(struct job *job, struct hs_err *err)
 
 	return hs_fail(err, ECANCELED,
 		       "make it succeed; or, if that is its way, give --expect-status",
-		       "run 1 ended with %s, so there is no second; its samples are in %s", status,
-		       job->recording);
+		       "run 1 ended with %s, so there is no second", status);
 }
 
 static int choose_counters(struct job *job, struct hs_err *err)
@@ -128,13 +126,11 @@ static void show_progress(double share)
 	next_progress_ns = hs_now_ns() + PROGRESS_NS * (1 + 5 * MIN(share, 1));
 }
 
-static int explain_rerun(const struct job *job, int number, int ret, struct hs_err *err)
+static int explain_rerun(int number, int ret, struct hs_err *err)
 {
 	struct hs_err cause = *err;
 
-	return hs_fail(err, -ret, cause.remedy,
-		       "run %d: %s; its stderr is in %s, and the samples in %s", number,
-		       cause.cause, job->log, job->recording);
+	return hs_fail(err, -ret, cause.remedy, "run %d: %s", number, cause.cause);
 }
 
 /* Not /dev/null unless the first run had that too: grep, tar and others then skip their work. */
@@ -151,7 +147,7 @@ static int open_discarded_output(void)
 static int rerun(struct job *job, u32 *dropped, struct hs_err *err)
 {
 	hs_auto_fd int nowhere = open_discarded_output();
-	hs_auto_fd int log = open(job->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	hs_auto_fd int log = open(job->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, HS_PRIVATE);
 	int streams[] = { STDIN_FILENO, nowhere, log };
 	struct hs_target target = { .kind = HS_TARGET_COMMAND,
 				    .program = job->options->program,
@@ -166,7 +162,7 @@ static int rerun(struct job *job, u32 *dropped, struct hs_err *err)
 		ret = dropped ? hs_counting_check(&job->counting, &target, dropped, err)
 			      : hs_counting_run(&job->counting, &target, err);
 	if (ret)
-		return explain_rerun(job, dropped ? 3 : 2, ret, err);
+		return explain_rerun(dropped ? 3 : 2, ret, err);
 	unlink(job->log);
 	return hs_input_replay_end(job->input, err);
 }
@@ -194,7 +190,8 @@ static int checking_run(struct job *job, struct hs_regions *regions, struct hs_e
 
 static void describe_command(const struct job *job, struct hs_regions *regions)
 {
-	g_autofree char *directory = g_get_current_dir(), *input = hs_input_replay_file(job->input);
+	g_autofree char *directory = g_get_current_dir(), *copy = hs_input_replay_file(job->input);
+	g_autofree char *input = hs_draft_final_path(job->options->draft, copy);
 
 	regions->provenance.command = g_strdupv(job->options->program);
 	regions->provenance.directory = hs_regions_text(regions, directory);
@@ -204,28 +201,27 @@ static void describe_command(const struct job *job, struct hs_regions *regions)
 
 int hs_regions_of_markers(const struct hs_regions_options *options)
 {
-	g_autofree char *input_copy = g_build_filename(options->directory, "stdin", NULL);
+	g_autofree char *input_copy = hs_draft_path(options->draft, HS_INPUT_FILE);
 	hs_auto(hs_regions) struct hs_regions *regions = hs_regions_new();
 	__attribute__((cleanup(release_job))) struct job job = {
 		.options = options,
 		.runs = 2 + options->checks,
-		.recording = g_build_filename(options->directory, HS_SAMPLING_FILE, NULL),
-		.log = g_build_filename(options->directory, LOG, NULL),
+		.recording = hs_draft_path(options->draft, HS_SAMPLING_FILE),
+		.log = hs_draft_path(options->draft, HS_RERUN_LOG),
 		.input = hs_input_replay_new(input_copy),
 		.counting.progress = show_progress,
 	};
 	struct hs_err err;
 
-	if (g_mkdir_with_parents(options->directory, 0777)) {
-		hs_err_set(&err, "name a directory that you can write to", "cannot create %s: %m",
-			   options->directory);
+	if (hs_input_replay_copies(job.input) &&
+	    hs_draft_check(options->draft, HS_INPUT_FILE, &err))
 		return hs_report_failure(&err);
-	}
 	if (sampling_run(&job, &err) || choose_counters(&job, &err) || counted_run(&job, &err) ||
 	    (options->checks && checking_run(&job, regions, &err)) ||
 	    hs_counting_regions(&job.counting, &options->selection, regions, &err))
 		return hs_report_failure(&err);
 	describe_command(&job, regions);
+	g_clear_pointer(&job.input, hs_input_replay_free); /* removes an empty copy */
 	hs_regions_describe_by_phases(job.aggregator, job.recording, regions);
 	if ((options->selection.interval && !options->selection.interval_is_time) ||
 	    (options->selection.warmup && !options->selection.warmup_is_time))

@@ -60,9 +60,6 @@ static int record(const struct hs_regions_options *options, const char *path, u3
 
 	if (ret)
 		return ret;
-	if (g_mkdir_with_parents(options->directory, 0777))
-		return hs_fail_errno(err, "choose a directory that you can write to",
-				     "cannot create the directory %s", options->directory);
 	*pid = hs_capture_child(aggregator->capture)->pid;
 	hs_say("running %s once, with a sample every %" PRIu64 " instructions", *options->program,
 	       live.config.period);
@@ -73,9 +70,8 @@ static int record(const struct hs_regions_options *options, const char *path, u3
 
 	if (status)
 		return hs_fail(err, ECHILD,
-			       "if that is as it should be, give that file to 'hwsamp regions'",
-			       "%s ended with status %d; what it did is recorded in %s",
-			       *options->program, status, path);
+			       "if that is as it should be, give its samples to 'hwsamp regions'",
+			       "%s ended with status %d", *options->program, status);
 	return 0;
 }
 
@@ -108,8 +104,8 @@ static int check_lengths(const struct hs_selection *selection, struct hs_err *er
 
 int hs_regions_by_instructions(const struct hs_regions_options *options)
 {
-	g_autofree char *relative = g_build_filename(options->directory, HS_SAMPLING_FILE, NULL);
-	g_autofree char *path = g_canonicalize_filename(relative, NULL);
+	g_autofree char *path = hs_draft_path(options->draft, HS_SAMPLING_FILE);
+	g_autofree char *final_path = hs_draft_final_path(options->draft, path);
 	hs_auto(hs_regions) struct hs_regions *regions = NULL;
 	struct hs_err err;
 	u32 pid = 0, programs = 0;
@@ -117,7 +113,7 @@ int hs_regions_by_instructions(const struct hs_regions_options *options)
 	if (check_lengths(&options->selection, &err) || record(options, path, &pid, &err) ||
 	    hs_regions_of_recording(path, NULL, options, &regions, &programs, &err))
 		return hs_report_failure(&err);
-	regions->provenance.input = hs_regions_text(regions, path);
+	regions->provenance.input = hs_regions_text(regions, final_path);
 	if (regions->provenance.pid == pid && programs == 1)
 		describe_run(regions, options->program);
 	else

@@ -1,8 +1,7 @@
 #include "export/regions_directory.h"
 
-#include <fcntl.h>
-
 #include "base/file.h"
+#include "base/manifest.h"
 #include "export/regions_json.h"
 #include "trace/bb.h"
 
@@ -11,7 +10,7 @@
 #define VECTORS_NAME "vectors.bb"
 #define GZIPPED_VECTORS_NAME "vectors.bb.gz"
 #define LARGEST_JSON (256 << 20)
-#define WRITABLE "choose a directory that you can write to and that has room"
+#define FAILED_PREFIX "failed."
 
 /* Programs open this path, so it stays exact; being absolute, it is no spreadsheet formula. */
 static void append_path(GString *csv, const char *path)
@@ -61,68 +60,114 @@ static GBytes *json_of(const struct hs_regions *regions)
 	return g_string_free_to_bytes(g_string_append_c(g_string_new(text), '\n'));
 }
 
-static int write_or_remove(const char *directory, const char *name, GBytes *contents,
-			   struct hs_err *err)
+static bool holds(const char *directory, const char *name)
 {
 	g_autofree char *path = g_build_filename(directory, name, NULL);
 
-	if (contents)
-		return hs_file_write(directory, name, g_bytes_get_data(contents, NULL),
-				     g_bytes_get_size(contents), err);
-	if (unlink(path) && errno != ENOENT && errno != ENOTDIR)
-		return hs_fail_errno(err, "choose another directory",
-				     "cannot remove the outdated %s", path);
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* A result without a manifest is of an early hwsamp, or was copied without its hidden files. */
+static void inherit_result(struct hs_draft *draft)
+{
+	static const char *const patterns[] = {
+		JSON_NAME,	  CSV_NAME,	HS_PAGE_FILE,  VECTORS_NAME, GZIPPED_VECTORS_NAME,
+		HS_SAMPLING_FILE, HS_RERUN_LOG, HS_INPUT_FILE, "simpoint/*", "gem5/*",
+		"looppoint/*",	  "champsim/*", "dynamorio/*", "jobs/*",
+	};
+	hs_auto(hs_regions) struct hs_regions *earlier = NULL;
+	struct hs_err none;
+
+	if (holds(draft->directory, HS_MANIFEST_NAME) ||
+	    hs_regions_load(draft->directory, &earlier, &none))
+		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+		hs_draft_inherit(draft, patterns[i]);
+}
+
+int hs_regions_open_draft(const char *directory, const char *place, struct hs_draft **out,
+			  struct hs_err *err)
+{
+	int ret = hs_draft_open(directory, place, out, err);
+
+	if (ret)
+		return ret;
+	inherit_result(*out);
+	hs_draft_back_up(*out, HS_SAMPLING_FILE);
 	return 0;
+}
+
+int hs_regions_check_room(const struct hs_draft *draft, bool of_command, struct hs_err *err)
+{
+	static const char *const for_command[] = { CSV_NAME, VECTORS_NAME, HS_SAMPLING_FILE,
+						   HS_RERUN_LOG };
+	int ret = hs_draft_check(draft, JSON_NAME, err) ?: hs_draft_check(draft, HS_PAGE_FILE, err);
+
+	for (size_t i = 0; !ret && of_command && i < G_N_ELEMENTS(for_command); i++)
+		ret = hs_draft_check(draft, for_command[i], err);
+	return ret;
+}
+
+static int draft_bytes(struct hs_draft *draft, const char *name, GBytes *contents, mode_t mode,
+		       struct hs_err *err)
+{
+	return contents ? hs_draft_write(draft, name, g_bytes_get_data(contents, NULL),
+					 g_bytes_get_size(contents), mode, err)
+			: 0;
 }
 
 /*
- * Copying another tool's file, or waiting for the disk as hs_file_write() does, would take longer
- * than clustering. So it gets a second name where the file system allows.
+ * Copying another tool's file would take longer than clustering, so it gets a second name where
+ * the file system allows. Its comments may hold a command line.
  */
-static int draft_vectors(const struct hs_regions *regions, const char *draft, struct hs_err *err)
-{
-	g_autoptr(GError) error = NULL;
-	size_t size;
-	const char *data = g_bytes_get_data(regions->vectors, &size);
-
-	unlink(draft);
-	if (regions->vectors_file &&
-	    !linkat(AT_FDCWD, regions->vectors_file, AT_FDCWD, draft, AT_SYMLINK_FOLLOW))
-		return 0;
-	if (g_file_set_contents_full(draft, data, size, G_FILE_SET_CONTENTS_NONE, 0666, &error))
-		return 0;
-	unlink(draft);
-	return hs_fail(err, EIO, WRITABLE, "cannot write %s: %s", draft, error->message);
-}
-
-/* The old file goes only after the draft is made, because it may be the input. */
-static int save_vectors(const struct hs_regions *regions, const char *directory, struct hs_err *err)
+static int draft_vectors(const struct hs_regions *regions, struct hs_draft *draft,
+			 struct hs_err *err)
 {
 	bool is_gzip = regions->vectors && hs_bb_is_gzip(regions->vectors);
-	g_autofree char *draft = g_build_filename(directory, VECTORS_NAME ".new", NULL);
-	g_autofree char *path =
-		g_build_filename(directory, is_gzip ? GZIPPED_VECTORS_NAME : VECTORS_NAME, NULL);
+	const char *name = is_gzip ? GZIPPED_VECTORS_NAME : VECTORS_NAME;
 
-	if (g_mkdir_with_parents(directory, 0777))
-		return hs_fail_errno(err, WRITABLE, "cannot create the directory %s", directory);
-	if ((regions->vectors && draft_vectors(regions, draft, err)) ||
-	    write_or_remove(directory, VECTORS_NAME, NULL, err) ||
-	    write_or_remove(directory, GZIPPED_VECTORS_NAME, NULL, err))
-		return -EIO;
-	if (regions->vectors && rename(draft, path))
-		return hs_fail_errno(err, WRITABLE, "cannot write %s", path);
-	return 0;
+	if (regions->vectors_file && hs_draft_link(draft, name, regions->vectors_file))
+		return 0;
+	return draft_bytes(draft, name, regions->vectors, HS_PRIVATE, err);
 }
 
-int hs_regions_save(const struct hs_regions *regions, const char *directory, struct hs_err *err)
+int hs_regions_save(const struct hs_regions *regions, struct hs_draft *draft, struct hs_err *err)
 {
+	static const char *const outdated[] = { CSV_NAME,     VECTORS_NAME, GZIPPED_VECTORS_NAME,
+						HS_PAGE_FILE, HS_RERUN_LOG, FAILED_PREFIX "*" };
 	g_autoptr(GBytes) csv = hs_regions_use(regions, HS_AT_ESTIMATE) ? NULL : csv_of(regions);
 	g_autoptr(GBytes) json = json_of(regions);
-	int ret = save_vectors(regions, directory, err);
 
-	if (!ret)
-		ret = write_or_remove(directory, CSV_NAME, csv, err);
-	return ret ?: write_or_remove(directory, JSON_NAME, json, err);
+	for (size_t i = 0; i < G_N_ELEMENTS(outdated); i++)
+		hs_draft_outdate(draft, outdated[i]);
+	if (draft_vectors(regions, draft, err) ||
+	    draft_bytes(draft, CSV_NAME, csv, HS_PUBLIC, err) ||
+	    draft_bytes(draft, JSON_NAME, json, HS_PRIVATE, err))
+		return -EIO;
+	return hs_draft_commit(draft, err);
+}
+
+char *hs_regions_save_failure(struct hs_draft *draft)
+{
+	static const char *const kept[] = { HS_SAMPLING_FILE, HS_INPUT_FILE, HS_RERUN_LOG, NULL };
+	static const char *const contents[] = { "samples", "input", "stderr" };
+	bool has_result = holds(draft->directory, JSON_NAME);
+	g_autoptr(GString) places = g_string_new("");
+	struct hs_err err;
+
+	hs_draft_discard(draft, kept);
+	for (size_t i = 0; kept[i]; i++) {
+		bool is_result = has_result && strcmp(kept[i], HS_RERUN_LOG) != 0;
+		g_autofree char *name = g_strconcat(is_result ? FAILED_PREFIX : "", kept[i], NULL);
+		g_autofree char *from = hs_draft_path(draft, kept[i]);
+		g_autofree char *to = hs_draft_path(draft, name);
+
+		if (!rename(from, to))
+			g_string_append_printf(places, "%s its %s in %s/%s",
+					       places->len ? "," : "the run left", contents[i],
+					       draft->directory, name);
+	}
+	return places->len && !hs_draft_commit(draft, &err) ? g_strdup(places->str) : NULL;
 }
 
 static GBytes *map_vectors(const char *directory, const char *name)
@@ -144,8 +189,13 @@ int hs_regions_load(const char *directory, struct hs_regions **out, struct hs_er
 		err->remedy = "name the directory that 'hwsamp regions -o' wrote";
 	if (!ret)
 		ret = hs_regions_parse(text, size, path, out, err);
-	if (!ret)
-		(*out)->vectors = map_vectors(directory, VECTORS_NAME)
-					  ?: map_vectors(directory, GZIPPED_VECTORS_NAME);
-	return ret;
+	if (ret)
+		return ret;
+	g_autoptr(GBytes) plain = map_vectors(directory, VECTORS_NAME);
+	g_autoptr(GBytes) packed = map_vectors(directory, GZIPPED_VECTORS_NAME);
+	/* Where there are both, one is the user's. */
+	bool is_packed = !plain || (packed && g_bytes_get_size(packed) == (*out)->vectors_bytes);
+
+	(*out)->vectors = is_packed ? g_steal_pointer(&packed) : g_steal_pointer(&plain);
+	return 0;
 }

@@ -266,6 +266,7 @@ static void read_all(struct reader *reader, const json_t *json)
 	regions->interval_length = get_count(reader, json, "interval_length", INT64_MAX);
 	regions->vectors_bytes = get_count(reader, json, "vectors_bytes", INT64_MAX);
 	regions->expected_error_percent = get_real(reader, json, "expected_error_percent");
+	regions->covered_percent = get_real(reader, json, "covered_percent");
 	json_array_foreach(get_list(reader, json, "notes"), i, item)
 		hs_regions_note(regions, "%s", as_text(reader, item, "notes") ?: "");
 	json_array_foreach(get_list(reader, json, "images"), i, item)

@@ -152,6 +152,7 @@ json_t *hs_regions_to_json(const struct hs_regions *regions)
 			    hs_json_real(hs_regions_simulated_percent(regions)));
 	json_object_set_new(json, "expected_error_percent",
 			    hs_json_real(regions->expected_error_percent));
+	json_object_set_new(json, "covered_percent", hs_json_real(regions->covered_percent));
 	json_object_set_new(
 		json, "vectors_bytes",
 		hs_json_known_count(regions->vectors ? g_bytes_get_size(regions->vectors) : 0));

@@ -16,6 +16,7 @@ struct hs_regions *hs_regions_new(void)
 
 	regions->unit = HS_UNIT_NANOSECONDS;
 	regions->expected_error_percent = NAN;
+	regions->covered_percent = NAN;
 	regions->images = g_array_new(FALSE, TRUE, sizeof(struct hs_region_image));
 	regions->regions = g_array_new(FALSE, TRUE, sizeof(struct hs_region));
 	g_array_set_clear_func(regions->regions, clear_region);

@@ -81,6 +81,8 @@ struct hs_regions {
 	enum hs_unit unit;
 	u64 interval_length; /* what intervals were cut to; 0 if they vary freely */
 	double expected_error_percent; /* of CPI; NaN if unknown */
+	double covered_percent; /* the share of the command's CPU time that they stand for, or NaN
+				 */
 	GArray *images; /* of struct hs_region_image */
 	GArray *regions; /* of struct hs_region */
 	GArray *intervals; /* of struct hs_region_interval: the whole run, in order */

@@ -1,9 +1,6 @@
 #include "export/consumers/consumer.h"
 
-#include <fnmatch.h>
-#include <sys/stat.h>
-
-#include "base/file.h"
+#include "export/regions_directory.h"
 
 #define PLAIN_IN_SHELL G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:"
 
@@ -57,39 +54,6 @@ void hs_export_free(struct hs_export *export)
 	g_free(export);
 }
 
-static int write_file(const char *directory, const char *name, const GString *contents,
-		      struct hs_err *err)
-{
-	g_autofree char *path = g_build_filename(directory, name, NULL);
-	struct stat status;
-	int ret = hs_file_write(directory, name, contents->str, contents->len, err);
-
-	if (ret || !g_str_has_suffix(name, ".sh"))
-		return ret;
-	/* Whoever may read it may run it. */
-	if (stat(path, &status) || chmod(path, status.st_mode | (status.st_mode & 0444) >> 2))
-		return hs_fail_errno(err, "run it with sh", "cannot make %s executable", path);
-	return 0;
-}
-
-/* Files of an earlier export would describe other regions. What users put there stays. */
-static int remove_outdated(const struct hs_export *export, const char *const *patterns,
-			   struct hs_err *err)
-{
-	g_autoptr(GDir) directory = g_dir_open(export->directory, 0, NULL);
-
-	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		g_autofree char *path = g_build_filename(export->directory, name, NULL);
-
-		for (const char *const *pattern = patterns; pattern && *pattern; pattern++)
-			if (!fnmatch(*pattern, name, 0) &&
-			    !g_hash_table_contains(export->files, name) && unlink(path))
-				return hs_fail_errno(err, "remove it yourself",
-						     "cannot remove the outdated %s", path);
-	}
-	return 0;
-}
-
 int hs_export_make(const struct hs_consumer *consumer, const struct hs_regions *regions,
 		   const char *result, const char *job_template, struct hs_export **out,
 		   struct hs_err *err)
@@ -119,16 +83,35 @@ const struct hs_consumer *hs_consumer_suggest(const struct hs_regions *regions)
 	return &hs_simpoint_consumer;
 }
 
-int hs_export_write(const struct hs_export *export, struct hs_err *err)
+/* What runs the program holds its command line. */
+static mode_t mode_of(const char *name)
 {
-	void *name, *contents;
-	GHashTableIter files;
-	int ret = 0;
+	if (g_str_has_suffix(name, ".sh"))
+		return HS_PRIVATE | 0100;
+	return g_str_has_suffix(name, ".py") || !strcmp(name, "jobs.txt") ? HS_PRIVATE : HS_PUBLIC;
+}
 
+int hs_export_write(struct hs_export *export, struct hs_err *err)
+{
+	const char *place = export->consumer->name, *name;
+	hs_auto(hs_draft) struct hs_draft *draft = NULL;
+	const GString *contents;
+	GHashTableIter files;
+	int ret = hs_regions_open_draft(export->result, place, &draft, err);
+
+	if (ret)
+		return ret;
 	g_hash_table_iter_init(&files, export->files);
-	while (!ret && g_hash_table_iter_next(&files, &name, &contents))
-		ret = write_file(export->directory, name, contents, err);
-	return ret ?: remove_outdated(export, export->consumer->outdated, err);
+	while (!ret && g_hash_table_iter_next(&files, (void **)&name, (void **)&contents))
+		ret = hs_draft_write(draft, hs_export_text(export, "%s/%s", place, name),
+				     contents->str, contents->len, mode_of(name), err);
+	for (const char *const *pattern = export->consumer->outdated; pattern && *pattern;
+	     pattern++)
+		hs_draft_outdate(draft, hs_export_text(export, "%s/%s", place, *pattern));
+	ret = ret ?: hs_draft_commit(draft, err);
+	for (size_t i = 0; i < draft->remarks->len; i++)
+		hs_export_warn(export, NULL, "%s", (const char *)draft->remarks->pdata[i]);
+	return ret;
 }
 
 GString *hs_export_file(struct hs_export *export, const char *name)

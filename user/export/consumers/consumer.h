@@ -41,7 +41,7 @@ const struct hs_consumer *hs_consumer_suggest(const struct hs_regions *regions);
 int hs_export_make(const struct hs_consumer *consumer, const struct hs_regions *regions,
 		   const char *result, const char *job_template, struct hs_export **out,
 		   struct hs_err *err);
-int hs_export_write(const struct hs_export *export, struct hs_err *err);
+int hs_export_write(struct hs_export *export, struct hs_err *err);
 void hs_export_free(struct hs_export *export);
 HS_DEFINE_AUTO(hs_export, hs_export_free)
 
