@@ -144,10 +144,38 @@ agrees_with_perf() {
 	run -1 hwsamp report short.data
 	[[ $output == *"header of short.data is cut short"* ]]
 	perf_record threads.data --threads -- true
-	for path in threads.data threads.data/data; do
-		run -1 hwsamp report "$path"
-		[[ $output == *directory*--threads* ]]
+	run -1 hwsamp report threads.data/data
+	[[ $output == *directory*--threads* ]]
+}
+
+@test "a directory of perf record --threads reads as perf reads it, compressed or not" {
+	for options in '' -z; do
+		# shellcheck disable=SC2016,SC2086
+		perf_record "threads$options" --threads $options -- \
+			sh -c '"$0" AB 0.1 & "$0" BA 0.1; wait' "$WORKLOADS/phases"
+		agrees_with_perf "threads$options"
+		diff <(perf script -i "threads$options" --ns -F time | tr -d ' :' | sort -n) \
+			<(hwsamp view "threads$options" | awk '/ sample / { print $1 }')
 	done
+}
+
+@test "every command takes a directory of perf record --threads" {
+	perf_record threads --threads -F 10000 -- "$WORKLOADS/phases" AB 0.2
+	samples=$(hwsamp report threads/ --json | jq .samples)
+	hwsamp merge -o copy.hws threads
+	hwsamp report copy.hws --json | json_holds ".samples == $samples and .samples > 500"
+	hwsamp top -b threads | grep phases
+	hwsamp report threads --html page.html
+	grep -q phase_a page.html
+	hwsamp regions -o out threads
+	grep -q phase_a out/report.html
+	for command in tma reuse; do
+		run -1 hwsamp "$command" threads
+		[[ $output != *directory* ]]
+	done
+	mv threads/data.0 threads/data.9999
+	hwsamp report threads --json 2>warning | json_holds .truncated
+	grep 'data.N is missing' warning
 }
 
 @test "kernel samples of this boot get their names, and those of another address do not" {

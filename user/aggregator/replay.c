@@ -42,13 +42,12 @@ static void free_reading(struct reading *reading)
 static int begin_reading(struct hs_replay *replay, struct hs_err *err)
 {
 	struct hs_input *input;
-	int ret = hs_input_open_bytes(replay->scan->path, replay->scan->contents, &input, err);
+	int ret = hs_input_reopen(replay->scan, &input, err);
 
 	if (ret)
 		return ret;
 	struct reading *reading = g_new0(struct reading, 1);
 
-	input->is_mapped = replay->scan->is_mapped;
 	reading->aggregator = hs_aggregator_of_input(input, &replay->options);
 	reading->monitor = hs_monitor_new(reading->aggregator);
 	reading->backlog =

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/regions_recording.h"
 #include "export/html/page.h"
+#include "trace/perf_directory.h"
 
 #define ROWS_FOR_REGIONS 10
 
@@ -71,7 +72,7 @@ static struct hs_aggregator *read_recording(const struct hs_regions_options *opt
 
 	analysis.lacks_code = !options->file && !options->needs_instructions;
 	analysis.filter.pids = pids->len ? pids : NULL;
-	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+	if (!(g_file_test(path, G_FILE_TEST_IS_REGULAR) || hs_is_perf_directory(path)) ||
 	    hs_aggregator_open_file(path, &analysis, &aggregator, &ignored) ||
 	    hs_aggregator_finish(aggregator, &ignored))
 		return NULL;

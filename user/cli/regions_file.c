@@ -3,6 +3,7 @@
 #include "cli/regions_recording.h"
 #include "phases/bb_regions.h"
 #include "trace/bb.h"
+#include "trace/perf_directory.h"
 
 #define SNIFFED_BYTES 64
 
@@ -31,6 +32,9 @@ static int choose(const char *path, const struct hs_regions_options *options,
 {
 	g_autoptr(GBytes) contents = NULL;
 	u32 programs;
+
+	if (hs_is_perf_directory(path))
+		return hs_regions_of_recording(path, NULL, options, regions, &programs, err);
 	int ret = hs_file_load(path, "name a recording, a perf.data or a .bb file", &contents, err);
 
 	if (ret)

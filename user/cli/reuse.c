@@ -7,6 +7,7 @@
 #include "cli/recording.h"
 #include "cli/reuse_live.h"
 #include "export/reuse.h"
+#include "trace/perf_directory.h"
 
 #define DEFAULT_ROWS 10
 #define WHICH_FILES "name a file from 'hwsamp record --reuse', or a USF file"
@@ -234,6 +235,9 @@ static int run_with(const struct reuse_options *options, struct hs_err *err)
 	if (options->usf_path && hs_is_same_file(options->usf_path, options->path))
 		return hs_fail(err, EINVAL, "give --usf another name", "%s is the file being read",
 			       options->usf_path);
+	if (hs_is_perf_directory(options->path))
+		return hs_aggregator_open_file(options->path, &analysis, &aggregator, err)
+			       ?: show_events(options, aggregator, err);
 	int ret = hs_file_load(options->path, WHICH_FILES, &contents, err);
 
 	if (ret)

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "trace/perf_data.h"
+#include "trace/perf_directory.h"
 
 #define MAX_PIPED_BYTES (UINT64_C(2) << 30)
 #define RELEASE_STEP (1 << 20)
@@ -21,23 +22,27 @@ static const struct hs_input_format *format_of(struct hs_cursor contents)
 	return NULL;
 }
 
-static int open_contents(const char *name, GBytes *contents, bool is_mapped, struct hs_input **out,
-			 struct hs_err *err)
+/* @source has the path, and the fields that describe the files. */
+static int open_contents(const struct hs_input *source, struct hs_input **out, struct hs_err *err)
 {
-	struct hs_cursor bytes =
-		hs_cursor_over(g_bytes_get_data(contents, NULL), g_bytes_get_size(contents));
+	struct hs_cursor bytes = hs_cursor_over(g_bytes_get_data(source->contents, NULL),
+						g_bytes_get_size(source->contents));
 	const struct hs_input_format *format = format_of(bytes);
 
 	if (!format)
-		return hs_fail(
-			err, EINVAL, "name a file written by 'hwsamp record' or 'perf record'",
-			"%s is %s", name, hs_cursor_left(&bytes) ? "not a recording" : "empty");
-	hs_auto(hs_input) struct hs_input *input = g_new0(struct hs_input, 1);
+		return hs_fail(err, EINVAL,
+			       "name a file written by 'hwsamp record' or 'perf record'",
+			       "%s is %s", source->path,
+			       hs_cursor_left(&bytes) ? "not a recording" : "empty");
+	hs_auto(hs_input) struct hs_input *input = g_new(struct hs_input, 1);
 
-	input->format = format;
-	input->is_mapped = is_mapped;
-	input->path = g_strdup(name);
-	input->contents = g_bytes_ref(contents);
+	*input = (struct hs_input){ .format = format,
+				    .path = g_strdup(source->path),
+				    .contents = g_bytes_ref(source->contents),
+				    .rings = source->rings ? g_ptr_array_ref(source->rings) : NULL,
+				    .lacks_a_ring = source->lacks_a_ring,
+				    .is_mapped = source->is_mapped,
+				    .written_unix_ns = source->written_unix_ns };
 	int ret = format->open(input, bytes, err);
 
 	if (!ret)
@@ -48,21 +53,64 @@ static int open_contents(const char *name, GBytes *contents, bool is_mapped, str
 int hs_input_open_bytes(const char *name, GBytes *contents, struct hs_input **out,
 			struct hs_err *err)
 {
-	return open_contents(name, contents, false, out, err);
+	return open_contents(&(struct hs_input){ .path = (char *)name, .contents = contents }, out,
+			     err);
 }
 
-static int open_mapped(const char *path, struct hs_input **out, struct hs_err *err)
+/* Returns NULL, with errno set, if it fails. */
+static GBytes *map_file(const char *path, u64 *written_unix_ns)
 {
-	hs_auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+	hs_auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	g_autoptr(GMappedFile) file = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
+	struct stat status;
 
-	if (!file)
-		return hs_fail_errno(err,
-				     "a recording is private to its owner: use sudo, or chown it",
-				     "cannot read %s", path);
-	g_autoptr(GBytes) contents = g_mapped_file_get_bytes(file);
+	if (!file || fstat(fd, &status))
+		return NULL;
+	*written_unix_ns =
+		MAX(*written_unix_ns, status.st_mtim.tv_sec * HS_NS_PER_S + status.st_mtim.tv_nsec);
+	return g_mapped_file_get_bytes(file);
+}
 
-	return open_contents(path, contents, true, out, err);
+static int explain_unreadable(const char *path, struct hs_err *err)
+{
+	return hs_fail_errno(err, "a recording is private to its owner: use sudo, or chown it",
+			     "cannot read %s", path);
+}
+
+/* @file is @source's path, or the header in that directory. */
+static int open_mapped(struct hs_input source, const char *file, struct hs_input **out,
+		       struct hs_err *err)
+{
+	g_autoptr(GBytes) contents = map_file(file, &source.written_unix_ns);
+
+	if (!contents)
+		return explain_unreadable(file, err);
+	source.contents = contents;
+	source.is_mapped = true;
+	return open_contents(&source, out, err);
+}
+
+static int open_directory(const char *path, struct hs_input **out, struct hs_err *err)
+{
+	if (access(path, R_OK | X_OK))
+		return explain_unreadable(path, err);
+	if (!hs_is_perf_directory(path))
+		return hs_fail(err, EISDIR,
+			       "name a file in it: of regions, sampling.hws (or open report.html)",
+			       "%s is a directory, not a recording", path);
+	g_autoptr(GPtrArray) rings = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	struct hs_input source = { .path = (char *)path, .rings = rings };
+	g_autoptr(GPtrArray) paths = hs_perf_directory_rings(path, &source.lacks_a_ring);
+	g_autofree char *header = g_build_filename(path, HS_PERF_DIRECTORY_HEADER, NULL);
+
+	for (u32 i = 0; i < paths->len; i++) {
+		GBytes *ring = map_file(paths->pdata[i], &source.written_unix_ns);
+
+		if (!ring)
+			return explain_unreadable(paths->pdata[i], err);
+		g_ptr_array_add(rings, ring);
+	}
+	return open_mapped(source, header, out, err);
 }
 
 int hs_input_open(const char *path, struct hs_input **out, struct hs_err *err)
@@ -76,12 +124,9 @@ int hs_input_open(const char *path, struct hs_input **out, struct hs_err *err)
 	if (stat(path, &status))
 		return hs_fail_errno(err, "check the path", "cannot open %s", path);
 	if (S_ISREG(status.st_mode))
-		return open_mapped(path, out, err);
+		return open_mapped((struct hs_input){ .path = (char *)path }, path, out, err);
 	if (S_ISDIR(status.st_mode))
-		return hs_fail(
-			err, EISDIR,
-			"name a file in it: of regions, sampling.hws (or open report.html); of 'perf record --kcore', data. 'perf record --threads' is not supported",
-			"%s is a directory, not a recording", path);
+		return open_directory(path, out, err);
 	if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
 		return hs_fail(err, EINVAL,
 			       "name a file written by 'hwsamp record' or 'perf record'",
@@ -98,7 +143,7 @@ int hs_input_open(const char *path, struct hs_input **out, struct hs_err *err)
 
 int hs_input_reopen(const struct hs_input *input, struct hs_input **out, struct hs_err *err)
 {
-	return open_contents(input->path, input->contents, input->is_mapped, out, err);
+	return open_contents(input, out, err);
 }
 
 void hs_input_free(struct hs_input *input)
@@ -107,19 +152,26 @@ void hs_input_free(struct hs_input *input)
 		return;
 	input->format->close(input->reader);
 	g_bytes_unref(input->contents);
+	g_clear_pointer(&input->rings, g_ptr_array_unref);
 	g_free(input->path);
 	g_free(input);
 }
 
+void hs_input_release_in(const struct hs_input *input, GBytes *file, const void *position,
+			 size_t *released_bytes)
+{
+	u8 *start = (u8 *)g_bytes_get_data(file, NULL);
+	size_t done = ((uintptr_t)position - (uintptr_t)start) / RELEASE_STEP * RELEASE_STEP;
+
+	if (!input->is_mapped || done <= *released_bytes)
+		return;
+	madvise(start + *released_bytes, done - *released_bytes, MADV_DONTNEED);
+	*released_bytes = done;
+}
+
 void hs_input_release_before(struct hs_input *input, const void *position)
 {
-	u8 *start = (u8 *)g_bytes_get_data(input->contents, NULL);
-	size_t done = ((const u8 *)position - start) / RELEASE_STEP * RELEASE_STEP;
-
-	if (!input->is_mapped || done <= input->released_bytes)
-		return;
-	madvise(start + input->released_bytes, done - input->released_bytes, MADV_DONTNEED);
-	input->released_bytes = done;
+	hs_input_release_in(input, input->contents, position, &input->released_bytes);
 }
 
 static double seconds(u64 ns)
@@ -153,6 +205,10 @@ bool hs_input_explain_damage(const struct hs_input *input, struct hs_err *warnin
 
 	if (damage->chunks)
 		explain_gaps(input, warning);
+	else if (input->lacks_a_ring)
+		hs_err_set(warning, "copy the whole directory again",
+			   "%s is truncated: a file data.N is missing from it, with its samples",
+			   input->path);
 	else if (damage->truncated)
 		hs_err_set(
 			warning, NULL,

@@ -22,7 +22,10 @@ struct hs_input {
 	void *reader; /* the format's own */
 	char *path;
 	GBytes *contents;
+	GPtrArray *rings; /* of GBytes: the other files of a perf.data directory; else NULL */
+	bool lacks_a_ring;
 	bool is_mapped;
+	u64 written_unix_ns; /* when the file last changed; 0 if unknown */
 	size_t released_bytes;
 	struct hs_damage damage;
 };
@@ -37,7 +40,7 @@ struct hs_input_format {
 
 extern const struct hs_input_format hs_recording_format;
 
-/* "-" is standard input. */
+/* "-" is standard input. The only directory that it takes is a perf.data. */
 int hs_input_open(const char *path, struct hs_input **out, struct hs_err *err);
 /* The same for bytes in memory, called @name in messages. */
 int hs_input_open_bytes(const char *name, GBytes *contents, struct hs_input **out,
@@ -56,6 +59,9 @@ static inline int hs_input_next(struct hs_input *input, const struct hs_event **
 
 /* For formats: what lies before @position has been read, and need not stay in memory. */
 void hs_input_release_before(struct hs_input *input, const void *position);
+/* The same in @file, one of its files, of which @released_bytes are gone already. */
+void hs_input_release_in(const struct hs_input *input, GBytes *file, const void *position,
+			 size_t *released_bytes);
 
 /* Returns false if nothing is missing; else fills @warning with what is. */
 bool hs_input_explain_damage(const struct hs_input *input, struct hs_err *warning);

@@ -2,6 +2,7 @@
  * The file is read twice. The survey learns the events and build ids, and for each stretch of
  * records the earliest time that is still to come. So the second pass holds back only what is
  * out of order, whether or not the writer marked rounds, and whether or not they are true.
+ * Of a directory's files, it always goes on with the one that has the earliest time to come.
  */
 #include "trace/perf_data.h"
 
@@ -19,17 +20,27 @@ struct stretch {
 	bool is_unsorted;
 };
 
-struct reader {
-	struct hs_perf_header header;
+/* A perf.data, or one file of a directory. */
+struct file {
+	GBytes *contents;
+	struct hs_cursor records;
 	struct hs_perf_walk walk;
-	struct hs_merger *merger;
-
 	GArray *stretches;
 	u32 next_stretch;
+	u64 latest_ns; /* of the records so far in this pass */
+	size_t released_bytes;
+};
+
+struct reader {
+	struct hs_perf_header header;
+	struct file *files, *file; /* all, and the one being read */
+	struct file *next_file; /* NULL once every stretch has been begun */
+	u32 file_count;
+	struct hs_merger *merger;
+
 	u32 records_in_order; /* so many more may go past the merger */
 	u64 held_events;
 	u64 start_ns, now_ns, limit_ns;
-	u64 latest_ns; /* of the records so far in this pass */
 	u64 kernel_start; /* 0 if unknown */
 	u64 lost_in_rings, lost_by_counters;
 
@@ -45,11 +56,11 @@ static int event_of_record(const struct reader *reader)
 
 	if (header->events->len <= 1)
 		return (int)header->events->len - 1;
-	u64 id = hs_perf_record_id(&hs_perf_event_at(header, 0)->attr, &reader->walk.header,
-				   reader->walk.body);
+	u64 id = hs_perf_record_id(&hs_perf_event_at(header, 0)->attr, &reader->file->walk.header,
+				   reader->file->walk.body);
 	int index = (int)hs_u64map_get(&header->event_by_id, id) - 1;
 
-	return id && reader->walk.header.type == PERF_RECORD_SAMPLE ? index : MAX(index, 0);
+	return id && reader->file->walk.header.type == PERF_RECORD_SAMPLE ? index : MAX(index, 0);
 }
 
 /* Kernel addresses need no mapping, and a filter's work is no loss. */
@@ -69,19 +80,19 @@ static bool settle_time(struct reader *reader, const struct perf_event_attr *att
 			u64 *time_ns)
 {
 	if (*time_ns && *time_ns != UINT64_MAX) {
-		reader->latest_ns = MAX(reader->latest_ns, *time_ns);
+		reader->file->latest_ns = MAX(reader->file->latest_ns, *time_ns);
 		return false;
 	}
 	bool is_initial = !is_sample && attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME;
 
-	*time_ns = is_initial ? 0 : reader->latest_ns;
+	*time_ns = is_initial ? 0 : reader->file->latest_ns;
 	return is_initial;
 }
 
 /* Returns 1, 0 for a record that is no event, or -EBADMSG. */
 static int decode(struct reader *reader, struct hs_event *event, bool *is_initial)
 {
-	const struct hs_perf_walk *walk = &reader->walk;
+	const struct hs_perf_walk *walk = &reader->file->walk;
 
 	if (walk->header.type >= HS_PERF_RECORD_ATTR)
 		return 0;
@@ -128,7 +139,7 @@ static inline void survey_sample(struct reader *reader, struct stretch *stretch)
 	if (index < 0)
 		return;
 	struct hs_perf_event *event = hs_perf_event_at(&reader->header, index);
-	u64 time_ns = hs_perf_sample_time(&event->attr, reader->walk.body);
+	u64 time_ns = hs_perf_sample_time(&event->attr, reader->file->walk.body);
 
 	event->samples++;
 	settle_time(reader, &event->attr, true, &time_ns);
@@ -137,7 +148,7 @@ static inline void survey_sample(struct reader *reader, struct stretch *stretch)
 
 static void survey_sideband(struct reader *reader, struct stretch *stretch)
 {
-	u32 type = reader->walk.header.type;
+	u32 type = reader->file->walk.header.type;
 	struct hs_event event;
 	bool is_initial;
 
@@ -153,11 +164,16 @@ static void survey_sideband(struct reader *reader, struct stretch *stretch)
 		hold(reader, &event);
 }
 
+static void release_what_was_read(const struct hs_input *input, struct file *file)
+{
+	hs_input_release_in(input, file->contents, file->walk.rest.at, &file->released_bytes);
+}
+
 /* Returns 1 if there may be another, 0 or an error. */
 static int survey_stretch(struct hs_input *input, struct reader *reader, struct hs_err *err)
 {
 	struct stretch stretch = { .earliest_ns = UINT64_MAX };
-	struct hs_perf_walk *walk = &reader->walk;
+	struct hs_perf_walk *walk = &reader->file->walk;
 	int taken = 0, ret = 0;
 
 	for (; !ret && taken < STRETCH_RECORDS && hs_perf_walk_next(walk); taken++) {
@@ -169,8 +185,8 @@ static int survey_stretch(struct hs_input *input, struct reader *reader, struct 
 			ret = hs_perf_header_add_record(&reader->header, &walk->header, walk->body,
 							input->path, err);
 	}
-	g_array_append_val(reader->stretches, stretch);
-	hs_input_release_before(input, walk->rest.at);
+	g_array_append_val(reader->file->stretches, stretch);
+	release_what_was_read(input, reader->file);
 	return ret ?: taken == STRETCH_RECORDS;
 }
 
@@ -182,9 +198,9 @@ static bool has_samples(const struct hs_perf_header *header)
 	return false;
 }
 
-static int judge_survey(struct hs_input *input, const struct reader *reader, struct hs_err *err)
+static int judge_file(struct hs_input *input, const struct reader *reader, struct hs_err *err)
 {
-	const struct hs_perf_walk *walk = &reader->walk;
+	const struct hs_perf_walk *walk = &reader->file->walk;
 
 	if (walk->end == HS_PERF_WALK_TOO_LARGE)
 		return hs_fail(err, E2BIG, "record without -z",
@@ -197,7 +213,7 @@ static int judge_survey(struct hs_input *input, const struct reader *reader, str
 		return hs_fail(err, ENOTSUP,
 			       "make samples of it: 'perf inject --itrace=i100000il32 --strip'",
 			       "%s holds a hardware trace and no samples", input->path);
-	input->damage.truncated = reader->header.is_truncated || walk->end;
+	input->damage.truncated |= walk->end != HS_PERF_WALK_WHOLE;
 	if (walk->end == HS_PERF_WALK_DAMAGED) {
 		input->damage.chunks++;
 		input->damage.bytes += hs_cursor_left(&walk->rest);
@@ -205,21 +221,78 @@ static int judge_survey(struct hs_input *input, const struct reader *reader, str
 	return 0;
 }
 
-static int survey(struct hs_input *input, struct reader *reader, struct hs_err *err)
+static void rewind_file(struct file *file)
 {
+	hs_perf_walk_release(&file->walk);
+	hs_perf_walk_start(&file->walk, file->records);
+	file->latest_ns = file->released_bytes = 0;
+}
+
+static int survey_file(struct hs_input *input, struct reader *reader, GBytes *contents,
+		       struct hs_cursor records, struct hs_err *err)
+{
+	struct file *file = reader->file = &reader->files[reader->file_count++];
 	int ret;
 
-	hs_perf_walk_start(&reader->walk, reader->header.records);
+	file->contents = contents;
+	file->records = records;
+	file->stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch));
+	rewind_file(file);
 	do
 		ret = survey_stretch(input, reader, err);
 	while (ret > 0);
 
-	struct stretch *stretches = (struct stretch *)reader->stretches->data;
+	struct stretch *stretches = (struct stretch *)file->stretches->data;
 
-	for (u32 i = reader->stretches->len - 1; i > 0; i--)
+	for (u32 i = file->stretches->len - 1; i > 0; i--)
 		stretches[i - 1].earliest_ns =
 			MIN(stretches[i - 1].earliest_ns, stretches[i].earliest_ns);
-	return ret ?: judge_survey(input, reader, err);
+	ret = ret ?: judge_file(input, reader, err);
+	rewind_file(file);
+	return ret;
+}
+
+/* Finds the file to go on with, and the time up to which events are complete until then. */
+static void look_ahead(struct reader *reader)
+{
+	reader->next_file = NULL;
+	reader->limit_ns = UINT64_MAX;
+	for (struct file *file = reader->files; file < reader->files + reader->file_count; file++) {
+		if (file->next_stretch == file->stretches->len)
+			continue;
+		u64 earliest_ns = g_array_index(file->stretches, struct stretch, file->next_stretch)
+					  .earliest_ns;
+
+		if (!reader->next_file || earliest_ns < reader->limit_ns) {
+			reader->next_file = file;
+			reader->limit_ns = earliest_ns;
+		}
+	}
+}
+
+static int survey(struct hs_input *input, struct reader *reader, struct hs_err *err)
+{
+	const struct hs_perf_header *header = &reader->header;
+	u32 rings = input->rings ? input->rings->len : 0;
+
+	if (header->has_ring_files && !rings)
+		return hs_fail(err, ENOENT,
+			       "name the whole directory that 'perf record --threads' wrote",
+			       "%s is only the header of a perf.data directory", input->path);
+	input->damage.truncated = header->is_truncated || input->lacks_a_ring;
+	reader->files = g_new0(struct file, 1 + rings);
+	int ret = survey_file(input, reader, input->contents, header->records, err);
+
+	for (u32 i = 0; !ret && i < rings; i++) {
+		GBytes *ring = input->rings->pdata[i];
+
+		ret = survey_file(
+			input, reader, ring,
+			hs_cursor_over(g_bytes_get_data(ring, NULL), g_bytes_get_size(ring)), err);
+	}
+	look_ahead(reader);
+	reader->limit_ns = 0;
+	return ret;
 }
 
 static void write_preamble(struct reader *reader)
@@ -263,7 +336,6 @@ static int open_reader(struct hs_input *input, struct hs_cursor contents, struct
 	struct reader *reader = input->reader = g_new0(struct reader, 1);
 
 	reader->merger = hs_merger_new();
-	reader->stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch));
 	reader->preamble = g_ptr_array_new_with_free_func(g_free);
 	int ret = hs_perf_header_read(&reader->header, contents, input->path, err)
 			  ?: survey(input, reader, err);
@@ -272,9 +344,6 @@ static int open_reader(struct hs_input *input, struct hs_cursor contents, struct
 		return ret;
 	write_preamble(reader);
 	reader->now_ns = reader->start_ns;
-	hs_perf_walk_release(&reader->walk);
-	hs_perf_walk_start(&reader->walk, reader->header.records);
-	reader->latest_ns = input->released_bytes = 0;
 	return 0;
 }
 
@@ -282,24 +351,25 @@ static int open_reader(struct hs_input *input, struct hs_cursor contents, struct
 static bool read_record(struct hs_input *input, struct reader *reader)
 {
 	bool is_initial;
-	int ret =
-		hs_perf_walk_next(&reader->walk) ? decode(reader, &reader->event, &is_initial) : 0;
+	int ret = hs_perf_walk_next(&reader->file->walk)
+			  ? decode(reader, &reader->event, &is_initial)
+			  : 0;
 
 	if (ret < 0) {
 		input->damage.chunks++;
-		input->damage.bytes += reader->walk.header.size;
+		input->damage.bytes += reader->file->walk.header.size;
 	}
 	return ret > 0 && !is_initial;
 }
 
 static void begin_stretch(struct hs_input *input, struct reader *reader)
 {
+	struct file *file = reader->file = reader->next_file;
 	const struct stretch *stretch =
-		&g_array_index(reader->stretches, struct stretch, reader->next_stretch++);
+		&g_array_index(file->stretches, struct stretch, file->next_stretch++);
 
-	hs_input_release_before(input, reader->walk.rest.at);
-	reader->limit_ns =
-		reader->next_stretch < reader->stretches->len ? stretch[1].earliest_ns : UINT64_MAX;
+	release_what_was_read(input, file);
+	look_ahead(reader);
 	if (!reader->held_events && !stretch->is_unsorted &&
 	    stretch->latest_ns <= reader->limit_ns) {
 		reader->records_in_order = STRETCH_RECORDS;
@@ -321,7 +391,7 @@ static const struct hs_event *next_in_order(struct hs_input *input, struct reade
 		const struct hs_event *held = hs_merger_next(reader->merger, reader->limit_ns);
 
 		reader->held_events -= !!held;
-		if (held || reader->next_stretch == reader->stretches->len)
+		if (held || !reader->next_file)
 			return held;
 	}
 }
@@ -367,9 +437,12 @@ static void close_reader(void *data)
 	if (!reader)
 		return;
 	hs_perf_header_release(&reader->header);
-	hs_perf_walk_release(&reader->walk);
+	for (u32 i = 0; i < reader->file_count; i++) {
+		hs_perf_walk_release(&reader->files[i].walk);
+		g_array_unref(reader->files[i].stretches);
+	}
+	g_free(reader->files);
 	hs_merger_free(reader->merger);
-	g_array_unref(reader->stretches);
 	g_ptr_array_unref(reader->preamble);
 	g_free(reader);
 }

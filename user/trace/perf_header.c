@@ -114,9 +114,7 @@ static int read_file_header(struct hs_perf_header *header, struct hs_cursor file
 	get_section(&fields); /* no longer used */
 	for (int i = 0; i < FEATURE_WORDS; i++)
 		features[i] = hs_cursor_u64(&fields);
-	if (features[0] >> HS_PERF_FEATURE_DIRECTORY & 1)
-		return hs_fail(err, ENOTSUP, "record without --threads",
-			       "%s is only the header of a perf.data directory", path);
+	header->has_ring_files = features[0] >> HS_PERF_FEATURE_DIRECTORY & 1;
 	int ret = read_events(header, file, contents_of(file, events), entry_size, path, err);
 
 	find_records(header, file, data);

@@ -21,6 +21,7 @@ struct hs_perf_event {
 struct hs_perf_header {
 	struct hs_cursor records;
 	bool is_truncated;
+	bool has_ring_files; /* see trace/perf_directory.h */
 
 	GArray *events; /* of struct hs_perf_event */
 	struct hs_u64map event_by_id; /* index + 1 */
