@@ -64,17 +64,6 @@ u64 hs_user_work(const struct hs_surveyed_process *process, const struct hs_samp
 	return CLAMP(sample->period, 1, LONGEST_PERIOD);
 }
 
-static void count_threads(struct hs_surveyed_process *process, const struct hs_task *task)
-{
-	u32 alive = 0;
-
-	if (task->process->threads.length <= process->threads)
-		return;
-	for (const GList *link = task->process->threads.head; link; link = link->next)
-		alive += !((const struct hs_task *)link->data)->exit_ns;
-	process->threads = MAX(process->threads, MAX(alive, 1));
-}
-
 static void add_sample(struct hs_surveyed_process *process, const struct hs_sample *sample,
 		       const struct hs_attribution *attribution)
 {
@@ -128,7 +117,7 @@ void hs_process_survey_add(void *survey, const struct hs_event *event,
 		add_sample(process, &event->sample, attribution);
 	if (event->type == HS_EVENT_FORK ||
 	    (is_sample && (task->samples == 1 || !process->threads)))
-		count_threads(process, task);
+		process->threads = MAX(process->threads, MAX(task->process->living_threads, 1));
 	if (!is_sample && *task->comm && (task->key.tid == task->key.pid || !*process->comm))
 		g_strlcpy(process->comm, task->comm, sizeof(process->comm));
 	if (event->type == HS_EVENT_COMM && event->comm.is_exec && !event->restated)

@@ -49,13 +49,16 @@ static void mark_exited(struct hs_tasks *tasks, struct hs_task *task, u64 time_n
 	if (task->exit_ns)
 		return;
 	task->exit_ns = MAX(time_ns, 1);
+	task->process->living_threads--;
 	g_queue_push_tail_link(&tasks->exited, &task->in_exited);
 }
 
 static void mark_alive(struct hs_tasks *tasks, struct hs_task *task)
 {
-	if (task->exit_ns)
-		g_queue_unlink(&tasks->exited, &task->in_exited);
+	if (!task->exit_ns)
+		return;
+	g_queue_unlink(&tasks->exited, &task->in_exited);
+	task->process->living_threads++;
 	task->exit_ns = 0;
 }
 
@@ -99,6 +102,7 @@ static struct hs_task *begin_task(struct hs_tasks *tasks, const struct hs_event 
 	task->start_ns = event->time_ns;
 	task->in_process.data = task->in_all.data = task->in_exited.data = task;
 	g_queue_push_tail_link(&task->process->threads, &task->in_process);
+	task->process->living_threads++;
 	g_queue_push_tail_link(&tasks->all, &task->in_all);
 	g_hash_table_add(tasks->current_tasks, task);
 	return task;
@@ -228,6 +232,7 @@ void hs_tasks_forget(struct hs_tasks *tasks, struct hs_task *task)
 	remove_if_current(tasks->current_tasks, task);
 	g_queue_unlink(&tasks->all, &task->in_all);
 	g_queue_unlink(&process->threads, &task->in_process);
+	process->living_threads--;
 	hs_interval_release(&task->interval);
 	g_free(task);
 	if (process->threads.head)

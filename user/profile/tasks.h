@@ -16,6 +16,7 @@ struct hs_process {
 	struct hs_address_space space;
 	struct hs_jit_code jit;
 	GQueue threads; /* of struct hs_task; the process is freed with the last */
+	u32 living_threads;
 };
 
 struct hs_task {
