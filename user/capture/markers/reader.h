@@ -30,6 +30,7 @@ void hs_slot_reader_close(struct hs_slot_reader *reader);
 u64 hs_slot_reader_add(struct hs_slot_reader *reader, pid_t tid);
 /* A slot that is never read, for the target's child processes. */
 u64 hs_slot_reader_spare(const struct hs_slot_reader *reader);
-/* Passes on all that is left of a thread that will run no more, and frees its slot. */
+/* For a thread that will run no more. Once none is left, all slices have been passed on. */
 void hs_slot_reader_remove(struct hs_slot_reader *reader, pid_t tid);
+/* Passes on the slices so far, unless it has only just done so. */
 void hs_slot_reader_drain(struct hs_slot_reader *reader);

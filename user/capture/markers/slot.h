@@ -12,8 +12,6 @@
 
 #include "profile/slice.h"
 
-#define HS_SLOT_RING_WORDS 0x20000
-
 /* A record is these words, then one per counter that moved: hits << 16 | counter. */
 enum {
 	HS_RECORD_TICKS,
@@ -29,7 +27,8 @@ struct hs_slot {
 	u64 period, deadline, last_check; /* in ticks */
 	u64 counters;
 	u64 head; /* in words; the target stores it after the record */
-	u64 unused[2];
+	u64 ring_mask; /* its length in words, a power of two, less 1 */
+	u64 unused;
 	u64 tail; /* hwsamp's, on a cache line of its own */
 	u64 unused_too[7];
 	struct {
@@ -38,5 +37,5 @@ struct hs_slot {
 	struct {
 		u64 last_check, stride;
 	} pace[HS_MAX_COUNTERS];
-	u64 ring[HS_SLOT_RING_WORDS];
+	u64 ring[];
 };

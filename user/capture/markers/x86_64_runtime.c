@@ -13,22 +13,22 @@
 
 const u8 hs_arch_syscall_code[2] = { 0x0f, 0x05 }, hs_arch_trap_code[1] = { 0xcc };
 
-_Static_assert(offsetof(struct hs_slot, head) == 40 && offsetof(struct hs_slot, tail) == 64 &&
+_Static_assert(offsetof(struct hs_slot, head) == 40 && offsetof(struct hs_slot, ring_mask) == 48 &&
+		       offsetof(struct hs_slot, tail) == 64 &&
 		       offsetof(struct hs_slot, tally) == 128 && HS_RECORD_WORDS == 5,
 	       "the runtime spells out the layout of a slot");
 
 /* clang-format off */
 __asm__(
 "	.set PERIOD, 8; .set DEADLINE, 16; .set LAST_CHECK, 24; .set COUNTERS, 32\n"
-"	.set HEAD, 40; .set TAIL, 64; .set LEFT, 128; .set ARMED, 136\n"
+"	.set HEAD, 40; .set RING_MASK, 48; .set TAIL, 64; .set LEFT, 128; .set ARMED, 136\n"
 "	.set OWN_CHECK, LEFT + 16 * " G_STRINGIFY(HS_MAX_COUNTERS) "\n"
 "	.set STRIDE, OWN_CHECK + 8\n"
 "	.set RING, OWN_CHECK + 16 * " G_STRINGIFY(HS_MAX_COUNTERS) "\n"
-"	.set RING_WORDS, " G_STRINGIFY(HS_SLOT_RING_WORDS) "\n"
 "	.set MAX_STRIDE, 2047\n"
 "	.macro put value\n"			/* at ring position %r9, which stays */
 "	mov %r9d, %ecx\n"
-"	and $RING_WORDS - 1, %ecx\n"
+"	and RING_MASK(%rbx), %ecx\n"
 "	mov \\value, RING(%rbx, %rcx, 8)\n"
 "	.endm\n"
 "	.pushsection .rodata\n"
@@ -81,7 +81,7 @@ __asm__(
 "	mov COUNTERS(%rbx), %rax\n"
 "	lea 6(%r9, %rax), %rax\n"
 "	sub TAIL(%rbx), %rax\n"
-"	cmp $RING_WORDS, %rax\n"
+"	cmp RING_MASK(%rbx), %rax\n"
 "	ja 5f\n"
 "	put %r8; inc %r9\n"
 "	mov $3, %edi; mov %rsp, %rsi\n"
