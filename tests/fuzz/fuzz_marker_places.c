@@ -11,9 +11,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 	g_autoptr(GArray) functions = hs_extents_new();
 	struct hs_extent extent = { .start = START, .end = START + size };
-	struct hs_binary binary = {
-		.text_address = START, .text_size = size, .text = (u8 *)data, .functions = functions
-	};
+	struct hs_code_segment segment = { .address = START, .size = size, .code = (u8 *)data };
+	struct hs_binary binary = { .segments = &segment,
+				    .segment_count = 1,
+				    .functions = functions };
 	struct hs_pair samples[] = { { START, 1 }, { START + size / 2, 1 } };
 	u8 patch[HS_ARCH_MAX_PATCH];
 

@@ -16,9 +16,11 @@ static GArray *places_in(const char *code, size_t size, bool is_function, u64 sa
 	u8 text[4 * PADDING];
 	g_autoptr(GArray) functions = hs_extents_new();
 	struct hs_extent extent = { .start = START, .end = START + size };
-	struct hs_binary binary = { .text_address = START - PADDING,
-				    .text_size = sizeof(text),
-				    .text = text,
+	struct hs_code_segment segment = { .address = START - PADDING,
+					   .size = sizeof(text),
+					   .code = text };
+	struct hs_binary binary = { .segments = &segment,
+				    .segment_count = 1,
 				    .functions = functions };
 
 	memset(text, 0xcc, sizeof(text));
@@ -172,9 +174,9 @@ TEST(random_bytes_give_places_that_are_apart_and_whose_stubs_fit)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(GArray) functions = hs_extents_new();
 	u8 text[1 << 16], patch[HS_ARCH_MAX_PATCH];
-	struct hs_binary binary = { .text_address = START,
-				    .text_size = sizeof(text),
-				    .text = text,
+	struct hs_code_segment segment = { .address = START, .size = sizeof(text), .code = text };
+	struct hs_binary binary = { .segments = &segment,
+				    .segment_count = 1,
 				    .functions = functions };
 	struct hs_pair samples[sizeof(text) / 64];
 	u64 reached = 0;
@@ -204,7 +206,26 @@ TEST(random_bytes_give_places_that_are_apart_and_whose_stubs_fit)
 	}
 }
 
+TEST(a_jump_from_another_segment_keeps_a_counter_out)
+{
+	u8 hot[] = ADD ADD RETURN, cold[] = "\xe9\xfe\xef\xff\xff"; /* jmp to the second add */
+	struct hs_code_segment segments[] = { { START, 0, sizeof(hot) - 1, hot },
+					      { 2 * START, START, sizeof(cold) - 1, cold } };
+	g_autoptr(GArray) functions = hs_extents_new();
+	struct hs_extent extent = { .start = START, .end = START + sizeof(hot) - 1 };
+	struct hs_binary binary = { .segments = segments, .functions = functions };
+
+	g_array_append_val(functions, extent);
+	for (binary.segment_count = 1; binary.segment_count <= 2; binary.segment_count++) {
+		g_autoptr(GArray) places =
+			hs_places_find(&binary, &(struct hs_pair){ START, 10 }, 1);
+
+		assert_int_equal(places->len, binary.segment_count == 1);
+	}
+}
+
 RUN_TESTS(
+	cmocka_unit_test(a_jump_from_another_segment_keeps_a_counter_out),
 	cmocka_unit_test(short_instructions_are_replaced_together_only_where_no_table_can_lead),
 	cmocka_unit_test(no_counter_goes_where_flags_may_be_read),
 	cmocka_unit_test(nothing_can_jump_into_a_place),

@@ -19,6 +19,7 @@ static void free_entry(void *data)
 
 	hs_u64map_release(&entry->site_samples);
 	hs_u64map_release(&entry->site_epochs);
+	hs_u64map_release(&entry->copies);
 	g_free(entry);
 }
 
@@ -55,16 +56,36 @@ static void double_epochs(struct hs_census_entry *entry)
 	entry->epoch_shift++;
 }
 
-static void add_sample(struct hs_census_entry *entry, const struct hs_site *site, u64 period_ns)
+/* A simulator would not know the address of a copy of code, so that is as good as generated. */
+static bool is_in_copy(struct hs_census_entry *entry, struct hs_address_space *space, u64 address)
 {
+	const struct hs_mapping *mapping = hs_address_space_find(space, address);
+
+	if (!mapping || mapping->may_hold_jit_code)
+		return false;
+	u64 *verdict = hs_u64map_at(&entry->copies, mapping->start ^ hs_mix64(mapping->offset));
+
+	*verdict = *verdict ?: 1U + hs_address_space_is_copy(space, mapping);
+	return *verdict - 1;
+}
+
+static void add_sample(struct hs_census_entry *entry, const struct hs_attribution *attribution,
+		       const struct hs_sample *sample)
+{
+	const struct hs_site *site = attribution->site;
+	bool is_generated = hs_is_generated(site->image) ||
+			    is_in_copy(entry, &attribution->task->process->space, sample->ip);
+
 	if (entry->samples >> entry->epoch_shift == EPOCHS)
 		double_epochs(entry);
-	++*hs_u64map_at(&entry->site_samples, site->id);
-	*hs_u64map_at(&entry->site_epochs, site->id) |= UINT64_C(1)
-							<< (entry->samples >> entry->epoch_shift);
+	if (!is_generated) {
+		++*hs_u64map_at(&entry->site_samples, site->id);
+		*hs_u64map_at(&entry->site_epochs, site->id) |=
+			UINT64_C(1) << (entry->samples >> entry->epoch_shift);
+	}
 	entry->samples++;
-	entry->generated_samples += hs_is_generated(site->image);
-	entry->user_ns += period_ns;
+	entry->generated_samples += is_generated;
+	entry->user_ns += sample->period;
 }
 
 static struct hs_census_entry *entry_of(const struct hs_census *census, u32 pid)
@@ -108,7 +129,7 @@ static void on_event(void *context, const struct hs_event *event,
 		entry->threads--;
 	} else if (event->type == HS_EVENT_SAMPLE && attribution->site &&
 		   !attribution->site->is_kernel) {
-		add_sample(entry, attribution->site, event->sample.period);
+		add_sample(entry, attribution, &event->sample);
 		census->samples++;
 	}
 }

@@ -13,6 +13,7 @@ struct hs_census_entry {
 	u64 samples, user_ns;
 	u64 generated_samples; /* in code made at run time */
 	struct hs_u64map site_samples, site_epochs; /* by site id */
+	struct hs_u64map copies; /* by mapping: 2 if it is a copy of code, 1 if not */
 	u32 epoch_shift; /* an epoch is 2 to this many samples */
 };
 

@@ -66,3 +66,19 @@ struct hs_mapping *hs_address_space_search(struct hs_address_space *space, u64 a
 
 	return space->last_found = space->mappings ? g_tree_lookup(space->mappings, &byte) : NULL;
 }
+
+bool hs_address_space_is_copy(const struct hs_address_space *space,
+			      const struct hs_mapping *mapping)
+{
+	u64 size = mapping->end - mapping->start;
+
+	for (GTreeNode *node = g_tree_node_first(space->mappings); node;
+	     node = g_tree_node_next(node)) {
+		const struct hs_mapping *whole = g_tree_node_value(node);
+
+		if (whole->image == mapping->image && whole->end - whole->start > size &&
+		    mapping->offset - whole->offset <= whole->end - whole->start - size)
+			return true;
+	}
+	return false;
+}

@@ -22,6 +22,13 @@ void hs_address_space_clear(struct hs_address_space *space);
 void hs_address_space_copy(struct hs_address_space *to, const struct hs_address_space *from);
 void hs_address_space_map(struct hs_address_space *space, const struct hs_mapping *mapping);
 struct hs_mapping *hs_address_space_search(struct hs_address_space *space, u64 address);
+/*
+ * Whether @mapping shows, at another address, a part of what a larger one does. V8 runs its
+ * built-in functions from such a copy. A library that was loaded again is mapped whole, so it is
+ * none.
+ */
+bool hs_address_space_is_copy(const struct hs_address_space *space,
+			      const struct hs_mapping *mapping);
 
 /* Valid until the space next changes. */
 static inline struct hs_mapping *hs_address_space_find(struct hs_address_space *space, u64 address)

@@ -46,7 +46,7 @@ bool hs_arch_decode(const struct hs_binary *binary, u64 address, struct hs_arch_
 bool hs_arch_loop_waits(const struct hs_binary *binary, u64 start, u64 end);
 
 /* Calls @found for each address that the bytes in a range might, read as a jump, go to. */
-void hs_arch_scan_jumps(const struct hs_binary *binary, u64 start, u64 end, bool short_jumps,
+void hs_arch_scan_jumps(const struct hs_code_segment *segment, u64 start, u64 end, bool short_jumps,
 			void (*found)(u64 target, void *context), void *context);
 #define HS_ARCH_SHORT_JUMP_REACH 130
 

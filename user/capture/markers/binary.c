@@ -20,6 +20,23 @@ static bool has_text_relocations(Elf *elf, const GElf_Phdr *dynamic)
 	return false;
 }
 
+/* ELF lists segments by address, so one that starts before the last one's end is damage. */
+static void add_segment(struct hs_binary *binary, const GElf_Phdr *header)
+{
+	struct hs_code_segment segment = { header->p_vaddr, header->p_offset,
+					   MIN(header->p_filesz, MAX_TEXT_BYTES), NULL };
+	u32 count = binary->segment_count;
+
+	if (!segment.size || (count && segment.address < binary->segments[count - 1].address +
+								 binary->segments[count - 1].size))
+		return;
+	segment.code = hs_elf_file_read(binary->file, segment.offset, segment.size);
+	if (!segment.code)
+		return;
+	binary->segments = g_renew(struct hs_code_segment, binary->segments, count + 1);
+	binary->segments[binary->segment_count++] = segment;
+}
+
 static int read_segments(struct hs_binary *binary, struct hs_err *err)
 {
 	Elf *elf = binary->file->elf;
@@ -33,14 +50,12 @@ static int read_segments(struct hs_binary *binary, struct hs_err *err)
 		if (segment.p_type != PT_LOAD)
 			continue;
 		binary->load_address = MIN(binary->load_address, segment.p_vaddr);
-		if (segment.p_flags & PF_X && segment.p_filesz > binary->text_size) {
-			binary->text_address = segment.p_vaddr;
-			binary->text_offset = segment.p_offset;
-			binary->text_size = MIN(segment.p_filesz, MAX_TEXT_BYTES);
-		}
+		if (segment.p_flags & PF_X)
+			add_segment(binary, &segment);
 	}
-	binary->text = hs_elf_file_read(binary->file, binary->text_offset, binary->text_size);
-	return binary->text ? 0 : hs_fail(err, ENOEXEC, NULL, "%s holds no code", binary->path);
+	if (!binary->segment_count)
+		return hs_fail(err, ENOEXEC, NULL, "%s holds no code", binary->path);
+	return 0;
 }
 
 int hs_binary_open(const char *path, struct hs_binary **out, struct hs_err *err)
@@ -53,8 +68,7 @@ int hs_binary_open(const char *path, struct hs_binary **out, struct hs_err *err)
 	binary->symbols = hs_extents_new();
 	binary->file = hs_elf_file_open(path);
 	if (!binary->file)
-		return hs_fail(err, ENOENT,
-			       "keep the program in place, and readable, for both runs",
+		return hs_fail(err, ENOENT, "keep the program in place, and readable, for all runs",
 			       "cannot read %s", path);
 	if (!gelf_getehdr(binary->file->elf, &header) || header.e_machine != hs_arch_elf_machine ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64)
@@ -81,19 +95,50 @@ void hs_binary_close(struct hs_binary *binary)
 	hs_elf_file_close(binary->debug);
 	g_array_unref(binary->functions);
 	g_array_unref(binary->symbols);
-	g_free(binary->text);
+	for (u32 i = 0; i < binary->segment_count; i++)
+		g_free(binary->segments[i].code);
+	g_free(binary->segments);
 	g_free(binary->path);
 	g_free(binary);
+}
+
+const u8 *hs_binary_code(const struct hs_binary *binary, u64 address)
+{
+	const struct hs_code_segment *segment = hs_binary_segment(binary, address);
+
+	g_assert(segment);
+	return segment->code + (address - segment->address);
+}
+
+u64 hs_binary_offset(const struct hs_binary *binary, u64 address)
+{
+	const struct hs_code_segment *segment = hs_binary_segment(binary, address);
+
+	g_assert(segment);
+	return segment->offset + (address - segment->address);
+}
+
+bool hs_binary_address(const struct hs_binary *binary, u64 offset, u64 *address)
+{
+	for (u32 i = 0; i < binary->segment_count; i++) {
+		const struct hs_code_segment *segment = &binary->segments[i];
+
+		*address = segment->address + (offset - segment->offset);
+		if (offset - segment->offset < segment->size)
+			return true;
+	}
+	return false;
 }
 
 bool hs_binary_function(const struct hs_binary *binary, u64 address, u64 *start, u64 *end)
 {
 	struct hs_extent extent = hs_extents_find(binary->functions, address);
+	const struct hs_code_segment *segment = hs_binary_segment(binary, extent.start);
 
 	*start = extent.start;
 	*end = extent.end;
-	return extent.rank != HS_EXTENT_GAP && hs_binary_holds(binary, extent.start) &&
-	       hs_binary_holds(binary, extent.end - 1);
+	return extent.rank != HS_EXTENT_GAP && segment &&
+	       segment == hs_binary_segment(binary, extent.end - 1);
 }
 
 static const struct hs_extent *symbol_at(const struct hs_binary *binary, u32 index)

@@ -4,13 +4,18 @@
 #include "base/build_id.h"
 #include "base/error.h"
 
+struct hs_code_segment {
+	u64 address, offset, size;
+	u8 *code;
+};
+
 struct hs_binary {
 	char *path;
 	struct hs_build_id build_id;
 	u64 load_address; /* of its lowest segment */
 	u64 entry;
-	u64 text_address, text_offset, text_size; /* its largest executable segment */
-	u8 *text;
+	struct hs_code_segment *segments; /* the executable ones, by address */
+	u32 segment_count;
 	GArray *functions, *symbols; /* of struct hs_extent; the symbols are in no order */
 	struct hs_elf_file *file, *debug;
 };
@@ -20,20 +25,21 @@ int hs_binary_open(const char *path, struct hs_binary **out, struct hs_err *err)
 void hs_binary_close(struct hs_binary *binary);
 HS_DEFINE_AUTO(hs_binary, hs_binary_close)
 
-static inline bool hs_binary_holds(const struct hs_binary *binary, u64 address)
+/* NULL if @address is not code. */
+static inline const struct hs_code_segment *hs_binary_segment(const struct hs_binary *binary,
+							      u64 address)
 {
-	return address - binary->text_address < binary->text_size;
+	for (u32 i = 0; i < binary->segment_count; i++)
+		if (address - binary->segments[i].address < binary->segments[i].size)
+			return &binary->segments[i];
+	return NULL;
 }
 
-static inline const u8 *hs_binary_code(const struct hs_binary *binary, u64 address)
-{
-	return binary->text + (address - binary->text_address);
-}
-
-static inline u64 hs_binary_offset(const struct hs_binary *binary, u64 address)
-{
-	return address - binary->text_address + binary->text_offset;
-}
+/* @address must be code. */
+const u8 *hs_binary_code(const struct hs_binary *binary, u64 address);
+u64 hs_binary_offset(const struct hs_binary *binary, u64 address);
+/* False if no code lies at that offset of the file. */
+bool hs_binary_address(const struct hs_binary *binary, u64 offset, u64 *address);
 
 /* Only unwind entries count: a symbol may be a label in the middle of assembly code. */
 bool hs_binary_function(const struct hs_binary *binary, u64 address, u64 *start, u64 *end);

@@ -105,12 +105,14 @@ static GArray *read_mappings(pid_t tid)
 
 static bool find_bias(const GArray *mappings, const struct hs_binary *binary, u64 *bias)
 {
+	const struct hs_code_segment *first = binary->segments;
+
 	for (u32 i = 0; i < mappings->len; i++) {
 		const struct mapping *at = &g_array_index(mappings, struct mapping, i);
 
-		if (at->executable && binary->text_offset - at->offset < at->end - at->start &&
+		if (at->executable && first->offset - at->offset < at->end - at->start &&
 		    !strcmp(at->path, binary->path)) {
-			*bias = at->start + binary->text_offset - at->offset - binary->text_address;
+			*bias = at->start + first->offset - at->offset - first->address;
 			return true;
 		}
 	}
@@ -150,9 +152,15 @@ static bool is_in_place(const struct hs_patcher *patcher, u32 counter)
 			    patcher->patches[counter].code, patcher->plan->patch_sizes[counter]);
 }
 
-/* Patches counters @first to @end, which are those of one binary. */
-static int patch_binary(struct hs_patcher *patcher, pid_t tid, u32 first, u32 end, u64 bias,
-			struct hs_err *err)
+static const struct hs_code_segment *segment_of(const struct hs_counter_plan *plan, u32 counter)
+{
+	return hs_binary_segment(plan->binaries->pdata[plan->counters[counter].binary],
+				 plan->counters[counter].address);
+}
+
+/* Patches counters @first to @end, which are those of one segment: others may be out of reach. */
+static int patch_segment(struct hs_patcher *patcher, pid_t tid, u32 first, u32 end, u64 bias,
+			 struct hs_err *err)
 {
 	const struct hs_binary *binary = site_of(patcher, first, bias).binary;
 	g_autoptr(GArray) mappings = read_mappings(tid);
@@ -160,9 +168,11 @@ static int patch_binary(struct hs_patcher *patcher, pid_t tid, u32 first, u32 en
 
 	hs_arch_emit_runtime(&page);
 	u64 size = (page.size + (end - first) * HS_ARCH_MAX_STUB + PAGE) / PAGE * PAGE;
-	s64 stubs = call(patcher, tid, SYS_mmap,
-			 (u64[6]){ find_room(mappings, bias + binary->text_address, size), size,
-				   PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1 });
+	s64 stubs =
+		call(patcher, tid, SYS_mmap,
+		     (u64[6]){ find_room(mappings, bias + segment_of(patcher->plan, first)->address,
+					 size),
+			       size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1 });
 	bool done = stubs > 0;
 
 	for (u32 i = first; i < end && done; i++) {
@@ -194,13 +204,13 @@ static int patch_loaded(struct hs_patcher *patcher, pid_t tid, struct hs_err *er
 		bool patched = false, wanted = false;
 		u64 bias;
 
-		for (end = first; end < plan->count && plan->counters[end].binary == binary;
-		     end++) {
+		for (end = first;
+		     end < plan->count && segment_of(plan, end) == segment_of(plan, first); end++) {
 			patched = patched || is_in_place(patcher, end);
 			wanted |= !plan->counters[end].retired;
 		}
 		if (wanted && !patched && find_bias(mappings, plan->binaries->pdata[binary], &bias))
-			ret = patch_binary(patcher, tid, first, end, bias, err);
+			ret = patch_segment(patcher, tid, first, end, bias, err);
 	}
 	return ret;
 }
@@ -231,7 +241,8 @@ static void hook_loader(struct hs_patcher *patcher)
 				       &none);
 	u64 function = loader ? hs_binary_symbol(loader, "_dl_debug_state") : 0;
 
-	if (!function || !hs_binary_holds(loader, function) || !find_bias(mappings, loader, &bias))
+	if (!function || !hs_binary_segment(loader, function) ||
+	    !find_bias(mappings, loader, &bias))
 		return;
 	memcpy(patcher->hook_code, hs_binary_code(loader, function), sizeof(patcher->hook_code));
 	if (write_memory(patcher->memory, bias + function, hs_arch_trap_code,
@@ -289,8 +300,9 @@ int hs_patcher_open(pid_t pid, const struct hs_counter_plan *plan, size_t slots_
 	patcher->memory = open_memory(pid);
 	if (patcher->memory < 0 || !map_syscall_page(patcher) ||
 	    !share_slots(patcher, slots_size, slots_fd, slots_address))
-		return hs_fail_errno(err, "run it without a sandbox or memory limit",
-				     "cannot share counters with process %d", pid);
+		return hs_fail_errno(
+			err, "raise ulimit -v and ulimit -f by that much, or leave the sandbox",
+			"cannot share %zu MiB of counters with process %d", slots_size >> 20, pid);
 	hook_loader(patcher);
 	int ret = patch_loaded(patcher, pid, err);
 

@@ -24,6 +24,7 @@ struct line {
 
 struct function {
 	const struct hs_binary *binary;
+	const struct hs_code_segment *segment;
 	GArray *lines; /* struct line, and an empty one after the last */
 	u32 count, number;
 	bool whole, has_table;
@@ -76,10 +77,12 @@ static bool decode_lines(struct function *function, u64 start, u64 end)
 	u64 at = start;
 
 	g_array_set_size(function->lines, 0);
+	function->segment = hs_binary_segment(function->binary, start);
 	function->whole = end;
 	function->has_table = !end; /* the rest of the function may have one */
 	function->isa = HS_ISA_BASE;
 	while ((end ? at < end : function->lines->len < MAX_STRETCH) &&
+	       hs_binary_segment(function->binary, at) == function->segment &&
 	       hs_arch_decode(function->binary, at, &line.in)) {
 		g_array_append_val(function->lines, line);
 		function->has_table |= line.in.flow == HS_GOES_TABLE_JUMP;
@@ -182,6 +185,7 @@ static bool mark_jumps(struct function *function)
 	const struct hs_binary *binary = function->binary;
 	u64 start = line_at(function, 0)->in.address;
 	u64 end = line_at(function, function->count)->in.address;
+	const struct hs_code_segment *segment = function->segment;
 
 	for (u32 i = 0; i < function->count; i++) {
 		struct line *from = line_at(function, i);
@@ -196,13 +200,11 @@ static bool mark_jumps(struct function *function)
 		if (to <= from && from->in.flow != HS_GOES_CALL)
 			mark_loop(function, to, from);
 	}
-	hs_arch_scan_jumps(binary,
-			   start - MIN(HS_ARCH_SHORT_JUMP_REACH, start - binary->text_address),
+	hs_arch_scan_jumps(segment, start - MIN(HS_ARCH_SHORT_JUMP_REACH, start - segment->address),
 			   start, true, mark_jumped_to, function);
-	hs_arch_scan_jumps(
-		binary, end,
-		MIN(end + HS_ARCH_SHORT_JUMP_REACH, binary->text_address + binary->text_size), true,
-		mark_jumped_to, function);
+	hs_arch_scan_jumps(segment, end,
+			   MIN(end + HS_ARCH_SHORT_JUMP_REACH, segment->address + segment->size),
+			   true, mark_jumped_to, function);
 	hs_arch_scan_pointer_bits(binary, start, end, mark_following_layout, function);
 	return true;
 }
@@ -357,29 +359,52 @@ static void clear_interior(u64 target, void *context)
 		interiors->bits[at / 8] &= ~(1 << at % 8);
 }
 
-/* Compilers move the cold parts of a function far away, and those jump back into it. */
-static void drop_places_jumped_into(const struct hs_binary *binary, GArray *places)
+/*
+ * Compilers move the cold parts of a function far away, even to another segment, and those jump
+ * back into it. Sets the size of such places to 0. All @count lie in @segment.
+ */
+static void strike_places_jumped_into(const struct hs_binary *binary,
+				      const struct hs_code_segment *segment, struct hs_place *all,
+				      u32 count)
 {
-	struct hs_place *all = (struct hs_place *)places->data;
-	g_autofree u8 *bits = g_malloc0(binary->text_size / 8 + 1);
-	struct interiors interiors = { binary->text_address, binary->text_size, bits };
-	u32 kept = 0;
+	g_autofree u8 *bits = g_malloc0(segment->size / 8 + 1);
+	struct interiors interiors = { segment->address, segment->size, bits };
 
-	for (u32 i = 0; i < places->len; i++)
+	for (u32 i = 0; i < count; i++)
 		for (u64 at = all[i].address - interiors.start + 1, n = 1; n < all[i].size;
 		     n++, at++)
 			bits[at / 8] |= 1 << at % 8;
-	hs_arch_scan_jumps(binary, interiors.start, interiors.start + interiors.size, false,
-			   clear_interior, &interiors);
-	for (u32 i = 0; i < places->len; i++) {
+	for (const struct hs_code_segment *from = binary->segments;
+	     from < binary->segments + binary->segment_count; from++)
+		hs_arch_scan_jumps(from, from->address, from->address + from->size, false,
+				   clear_interior, &interiors);
+	for (u32 i = 0; i < count; i++) {
 		bool safe = true;
 
 		for (u64 at = all[i].address - interiors.start + 1, n = 1; n < all[i].size;
 		     n++, at++)
 			safe &= bits[at / 8] >> at % 8 & 1;
-		if (safe)
-			all[kept++] = all[i];
+		if (!safe)
+			all[i].size = 0;
 	}
+}
+
+static void drop_places_jumped_into(const struct hs_binary *binary, GArray *places)
+{
+	struct hs_place *all = (struct hs_place *)places->data;
+	u32 kept = 0;
+
+	for (u32 first = 0, end = 0; first < places->len; first = end) {
+		const struct hs_code_segment *segment =
+			hs_binary_segment(binary, all[first].address);
+
+		while (end < places->len && hs_binary_segment(binary, all[end].address) == segment)
+			end++;
+		strike_places_jumped_into(binary, segment, all + first, end - first);
+	}
+	for (u32 i = 0; i < places->len; i++)
+		if (all[i].size)
+			all[kept++] = all[i];
 	g_array_set_size(places, kept);
 }
 

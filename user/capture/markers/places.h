@@ -21,5 +21,6 @@ struct hs_place {
 	u64 nearby_samples; /* its own, and those of following blocks that have no place */
 };
 
-/* @samples: address and number of samples, by address. Returns struct hs_place, likewise. */
+/* @samples: address of code and number of samples, by address. Returns struct hs_place, likewise.
+ */
 GArray *hs_places_find(const struct hs_binary *binary, const struct hs_pair *samples, size_t count);

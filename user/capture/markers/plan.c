@@ -83,17 +83,17 @@ static void add_candidates(struct hs_counter_plan *plan, const struct hs_sampled
 			   struct hs_binary *binary, const struct hs_marker_rules *rules,
 			   GArray *candidates)
 {
-	g_autofree struct hs_pair *samples = hs_u64map_by_key(&file->samples);
 	enum library library = library_of(file);
-	size_t count = 0;
+	struct hs_u64map by_address = {};
+	u64 address;
 
-	for (u32 i = 0; i < file->samples.count; i++) {
-		samples[i].key += binary->text_address - binary->text_offset;
-		if (hs_binary_holds(binary, samples[i].key))
-			samples[count++] = samples[i];
-	}
-	g_autoptr(GArray) places = hs_places_find(binary, samples, count);
+	hs_u64map_for_each(&file->samples, pair)
+		if (hs_binary_address(binary, pair->key, &address))
+			*hs_u64map_at(&by_address, address) = pair->value;
+	g_autofree struct hs_pair *samples = hs_u64map_by_key(&by_address);
+	g_autoptr(GArray) places = hs_places_find(binary, samples, by_address.count);
 
+	hs_u64map_release(&by_address);
 	for (u32 i = 0; i < places->len; i++) {
 		const struct hs_place *place = &g_array_index(places, struct hs_place, i);
 		struct candidate candidate = { *place, plan->binaries->len,

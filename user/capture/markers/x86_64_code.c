@@ -25,13 +25,13 @@ const u16 hs_arch_elf_machine = EM_X86_64;
 
 static bool decode(const struct hs_binary *binary, u64 address, ZydisDecodedInstruction *out)
 {
+	const struct hs_code_segment *segment = hs_binary_segment(binary, address);
 	ZydisDecoder decoder;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return hs_binary_holds(binary, address) &&
-	       ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-		       &decoder, NULL, hs_binary_code(binary, address),
-		       binary->text_address + binary->text_size - address, out));
+	return segment && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+				  &decoder, NULL, segment->code + (address - segment->address),
+				  segment->address + segment->size - address, out));
 }
 
 static bool addresses_by_pc(const ZydisDecodedInstruction *in)
@@ -226,11 +226,15 @@ bool hs_arch_loop_waits(const struct hs_binary *binary, u64 start, u64 end)
 	return !loop.stores && !(loop.inputs & loop.outputs);
 }
 
-static void scan_opcode(const struct hs_binary *binary, u64 start, u64 end, u8 opcode,
+static void scan_opcode(const struct hs_code_segment *segment, u64 start, u64 end, u8 opcode,
 			void (*found)(u64 target, void *context), void *context)
 {
-	const u8 *at = hs_binary_code(binary, start), *last = hs_binary_code(binary, end) - 5;
 	size_t size = opcode == ESCAPE ? 6 : 5;
+
+	if (end - start < size)
+		return;
+	const u8 *at = segment->code + (start - segment->address);
+	const u8 *last = at + (end - start - size + 1);
 
 	for (; at < last && (at = memchr(at, opcode, last - at)); at++) {
 		s32 distance;
@@ -238,20 +242,20 @@ static void scan_opcode(const struct hs_binary *binary, u64 start, u64 end, u8 o
 		if (opcode == ESCAPE && (at[1] & 0xf0) != BRANCH)
 			continue;
 		memcpy(&distance, at + size - 4, 4);
-		found(binary->text_address + (at - binary->text) + size + distance, context);
+		found(segment->address + (at - segment->code) + size + distance, context);
 	}
 }
 
-void hs_arch_scan_jumps(const struct hs_binary *binary, u64 start, u64 end, bool short_jumps,
+void hs_arch_scan_jumps(const struct hs_code_segment *segment, u64 start, u64 end, bool short_jumps,
 			void (*found)(u64 target, void *context), void *context)
 {
 	if (!short_jumps) {
-		scan_opcode(binary, start, end, JUMP, found, context);
-		scan_opcode(binary, start, end, ESCAPE, found, context);
+		scan_opcode(segment, start, end, JUMP, found, context);
+		scan_opcode(segment, start, end, ESCAPE, found, context);
 		return;
 	}
 	for (u64 address = start; address + 1 < end; address++) {
-		const u8 *at = hs_binary_code(binary, address);
+		const u8 *at = segment->code + (address - segment->address);
 
 		if (at[0] == SHORT_JUMP || (at[0] & 0xf0) == SHORT_BRANCH)
 			found(address + 2 + (int8_t)at[1], context);
