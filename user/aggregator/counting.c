@@ -1,18 +1,28 @@
 #include "aggregator/counting.h"
 
+#include <math.h>
+
+#include "phases/counted_check.h"
 #include "phases/counted_markers.h"
 #include "phases/counted_regions.h"
 
 #define SLOWDOWN 1.15 /* a counted run's CPU time over the user time of a sampled one */
 #define SLICES_PER_INTERVAL 8
+#define CHECK_SLICES_PER_INTERVAL 3
 #define SHORTEST_SLICE_NS 25000
 #define LONGEST_SLICE_NS HS_NS_PER_MS
 #define LEAST_SAMPLES_TO_COMPARE 100
 #define MOST_MISSING_SAMPLES 0.2
+/* CPU time is rough: the same work can take twice as long on a busy machine. Counts are exact. */
 #define MOST_SPEEDUP 5
-#define TOLERATED_DRIFT 1e-5
-#define REPEATABLE \
-	"make it repeat itself: remove what it wrote before, and fix its seeds (a script can do both)"
+#define MOST_SLOWDOWN 3
+#define MOST_GROWTH 1.25
+/* Generous costs of counting, and what a sampler can miss of a thread or of a whole short run. */
+#define HIT_NS 4
+#define SLICE_NS 10000
+#define UNSAMPLED_THREAD_NS HS_NS_PER_MS
+#define UNSAMPLED_RUN_NS (30 * HS_NS_PER_MS)
+#define REPEATABLE "make it repeat itself: fix its seeds, and the number of its steps and threads"
 
 /* Leaves out the time in wait loops. */
 static u64 expected_work_ns(const struct hs_counting *counting)
@@ -55,21 +65,34 @@ char *hs_status_text(int status)
 
 struct pass {
 	const struct hs_counting *counting;
-	struct hs_counted_run *run; /* NULL if only the totals are wanted */
+	struct hs_counter_plan *plan;
+	u64 slice_ns;
+	struct hs_counted_check *check; /* NULL in the first counted run */
 	u64 cpu_ns;
-	u64 totals[HS_MAX_COUNTERS];
+	u64 excused_ns; /* the most of that which the sampling run cannot have shown */
 };
 
 static void take_slice(void *context, const struct hs_slice *slice)
 {
 	struct pass *pass = context;
 
-	for (u32 i = 0; !pass->run && i < slice->hit_count; i++)
-		pass->totals[slice->hits[i].counter] += slice->hits[i].count;
-	if (pass->run)
-		hs_counted_run_add(pass->run, slice);
+	if (pass->check)
+		hs_counted_check_add(pass->check, slice);
+	else
+		hs_counted_run_add(pass->counting->run, slice);
 	pass->cpu_ns += slice->cpu_ns;
+	/* A thread's last slice does not say how much of it was in the kernel. */
+	pass->excused_ns += slice->next_counter < 0 ? slice->cpu_ns + UNSAMPLED_THREAD_NS
+						    : slice->kernel_ns + SLICE_NS;
+	for (u32 i = 0; i < slice->hit_count; i++)
+		pass->excused_ns += HIT_NS * slice->hits[i].count;
 	pass->counting->progress(pass->cpu_ns / (SLOWDOWN * pass->counting->process->user_ns));
+}
+
+static u64 slice_length(const struct hs_counting *counting, u32 per_interval)
+{
+	return CLAMP(counting->cutting.interval_ns / per_interval, SHORTEST_SLICE_NS,
+		     LONGEST_SLICE_NS);
 }
 
 static int run_pass(struct pass *pass, const struct hs_target *target, struct hs_err *err)
@@ -77,13 +100,12 @@ static int run_pass(struct pass *pass, const struct hs_target *target, struct hs
 	const struct hs_counting *counting = pass->counting;
 	struct hs_count_request request = {
 		.process = counting->process->name,
-		.plan = counting->plan,
+		.plan = pass->plan,
 		.threads = counting->process->most_threads,
 		.expected_ns = counting->process->user_ns,
-		.slice_ns = CLAMP(counting->cutting.interval_ns / SLICES_PER_INTERVAL,
-				  SHORTEST_SLICE_NS, LONGEST_SLICE_NS),
+		.slice_ns = pass->slice_ns,
 		.sink = { take_slice, pass },
-		.keeps_counters = !pass->run,
+		.keeps_counters = pass->check,
 	};
 	struct hs_child *child = NULL;
 	bool found = false;
@@ -123,13 +145,23 @@ static int compare_with_samples(const struct hs_counting *counting, struct hs_er
 			       "the runs diverged: this one never reached code in which the first "
 			       "spent %.0f%% of its time",
 			       100 * missing / samples);
-	if (run->threads == 1 &&
-	    MOST_SPEEDUP * (run->work_ns + run->spin_ns) < counting->process->user_ns)
-		return hs_fail(
-			err, ECANCELED, REPEATABLE,
-			"the runs diverged: this one took %.2f s of CPU time, the first %.2f s",
-			1e-9 * run->work_ns, 1e-9 * counting->process->user_ns);
 	return 0;
+}
+
+/* Waiting in loops takes as long as the machine's load makes it, so it counts neither way. */
+static int compare_times(const struct pass *pass, struct hs_err *err)
+{
+	const struct hs_counting *counting = pass->counting;
+	double least_ns = (double)counting->run->work_ns - pass->excused_ns - UNSAMPLED_RUN_NS;
+	bool is_longer = least_ns > MOST_SLOWDOWN * counting->process->user_ns;
+	bool is_shorter = counting->process->samples >= LEAST_SAMPLES_TO_COMPARE &&
+			  MOST_SPEEDUP * pass->cpu_ns < expected_work_ns(counting);
+
+	if (!is_longer && !is_shorter)
+		return 0;
+	return hs_fail(err, ECANCELED, REPEATABLE,
+		       "the runs diverged: this one took %.2f s of CPU time, the first %.2f s",
+		       1e-9 * pass->cpu_ns, 1e-9 * counting->process->user_ns);
 }
 
 int hs_counting_run(struct hs_counting *counting, const struct hs_target *target,
@@ -137,32 +169,40 @@ int hs_counting_run(struct hs_counting *counting, const struct hs_target *target
 {
 	counting->run = hs_counted_run_new(counting->plan->counters, counting->plan->count,
 					   &counting->cutting);
-	struct pass pass = { .counting = counting, .run = counting->run };
+	struct pass pass = { .counting = counting,
+			     .plan = counting->plan,
+			     .slice_ns = slice_length(counting, SLICES_PER_INTERVAL) };
 	int ret = run_pass(&pass, target, err);
 
 	hs_counted_run_finish(counting->run);
-	return ret ?: compare_with_samples(counting, err);
+	return ret ?: compare_with_samples(counting, err) ?: compare_times(&pass, err);
 }
 
-int hs_counting_check(struct hs_counting *counting, const struct hs_target *target, u32 *dropped,
+int hs_counting_check(struct hs_counting *counting, const struct hs_target *target, u32 *drifting,
 		      struct hs_err *err)
 {
-	struct pass pass = { .counting = counting };
+	u64 slice_ns = slice_length(counting, CHECK_SLICES_PER_INTERVAL);
+	hs_auto(hs_counted_check) struct hs_counted_check *check =
+		hs_counted_check_new(counting->run, slice_ns);
+	g_autofree struct hs_counter_plan *plan = g_memdup2(counting->plan, sizeof(*plan));
+	struct pass pass = {
+		.counting = counting, .plan = plan, .slice_ns = slice_ns, .check = check
+	};
+
+	for (u32 i = 0; i < plan->count; i++)
+		plan->counters[i].retired = !hs_check_needs(&plan->counters[i]);
 	int ret = run_pass(&pass, target, err);
 
-	*dropped = 0;
-	for (u32 i = 0; i < counting->plan->count && !ret; i++) {
-		struct hs_counter *counter = &counting->plan->counters[i];
-		u64 first = counting->run->totals[i], second = pass.totals[i];
-		bool drifts = MAX(first, second) - MIN(first, second) > TOLERATED_DRIFT * first;
+	if (ret)
+		return ret;
+	double growth = hs_counted_check_growth(check);
 
-		/* A retired counter has no total to compare. */
-		if (counter->use > HS_COUNTER_DOUBTFUL || !(drifts || counter->retired))
-			continue;
-		counter->use = HS_COUNTER_FEATURE;
-		*dropped += !counter->retired;
-	}
-	return ret;
+	*drifting = hs_counted_check_finish(check);
+	if (growth > MOST_GROWTH || growth < 1 / MOST_GROWTH)
+		return hs_fail(err, ECANCELED, REPEATABLE,
+			       "the runs diverged: this one did %.0f%% %s work than the one before",
+			       100 * fabs(growth - 1), growth > 1 ? "more" : "less");
+	return 0;
 }
 
 static void add_images(const struct hs_counting *counting, struct hs_regions *regions)

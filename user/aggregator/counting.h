@@ -23,8 +23,8 @@ void hs_counting_release(struct hs_counting *counting);
 /* Both fail if the program does not behave as it did in the sampling run. */
 int hs_counting_run(struct hs_counting *counting, const struct hs_target *target,
 		    struct hs_err *err);
-/* Counts again, and bars the counters whose totals differ from being boundaries. */
-int hs_counting_check(struct hs_counting *counting, const struct hs_target *target, u32 *dropped,
+/* Counts again, and keeps boundaries from where the *@drifting counters would misplace them. */
+int hs_counting_check(struct hs_counting *counting, const struct hs_target *target, u32 *drifting,
 		      struct hs_err *err);
 
 /* All but the provenance's command, environment, directory and input. */

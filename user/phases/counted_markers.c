@@ -13,6 +13,7 @@
 #define SHORTFALL 1e-3 /* the share of a counter's last hits that a simulator may never see */
 #define SHORTFALL_HITS 1.0 /* and as many more, unless it is at a function's entry */
 #define MOST_SHORTFALL_RISK 1.0
+#define UNCHECKED_RISK 1.0 /* a retired counter is not in the check run */
 
 static double risk_at(const struct hs_counted_run *run, const struct hs_edge *edge, u32 index)
 {
@@ -21,13 +22,22 @@ static double risk_at(const struct hs_counted_run *run, const struct hs_edge *ed
 
 	if (isinf(edge->counters[index].slack) || counter->use > HS_COUNTER_DOUBTFUL)
 		return INFINITY;
+	if (!counter->retired && run->totals[index] - hits <= hs_drift_margin(run, index))
+		return INFINITY; /* another run may end before that hit */
 	double shortfall = (SHORTFALL * hits + (counter->at_entry ? 0 : SHORTFALL_HITS)) /
 			   (run->totals[index] - hits);
 
 	return edge->counters[index].slack +
-	       (counter->retired ? 0 : MIN(shortfall, MOST_SHORTFALL_RISK)) +
+	       (counter->retired ? run->is_checked * UNCHECKED_RISK
+				 : MIN(shortfall, MOST_SHORTFALL_RISK)) +
 	       (counter->use == HS_COUNTER_DOUBTFUL ? DOUBTFUL_RISK : 0) +
 	       (counter->follows_layout ? LAYOUT_RISK : 0);
+}
+
+/* Whether the check run vouches for a marker's place among those of other counters. */
+static bool can_stand_alone(const struct hs_counted_run *run, const struct hs_edge *edge, u32 index)
+{
+	return !edge->counters[index].moved && !(run->is_checked && run->counters[index].retired);
 }
 
 /* The best counter for @edge, and for @other too unless that is NULL. */
@@ -43,6 +53,8 @@ static u32 best_counter(const struct hs_counted_run *run, const struct hs_edge *
 	for (u32 i = 0; i < run->counter_count; i++) {
 		double sum = risk_at(run, edge, i);
 
+		if (!other && !can_stand_alone(run, edge, i))
+			continue;
 		if (sum < *risk && other)
 			sum += risk_at(run, other, i);
 		if (!other && run->counters[i].converges)
@@ -68,9 +80,12 @@ struct hs_marker_choice hs_markers_choose(const struct hs_counted_run *run,
 		return same;
 	mixed.start = best_counter(run, interval->start, NULL, &start_risk);
 	mixed.end = best_counter(run, interval->end, NULL, &end_risk);
-	bool can_cross =
-		run->threads > 1 && mixed.start != HS_NO_MARKER && mixed.end != HS_NO_MARKER;
+	bool has_both = mixed.start != HS_NO_MARKER && mixed.end != HS_NO_MARKER;
+	bool can_cross = run->threads > 1 && has_both;
 
+	if (has_both &&
+	    !hs_markers_keep_order(run, mixed.start, interval->start, mixed.end, interval->end))
+		return same;
 	mixed.risk = start_risk + end_risk + (can_cross ? THREADED_MIXED_RISK : MIXED_RISK);
 	return same.risk <= mixed.risk ? same : mixed;
 }
@@ -95,16 +110,24 @@ static u64 hits_since(const struct hs_edge *from, u32 origin, const struct hs_ed
 }
 
 /* A simulator counts exactly from a checkpoint only if that was taken at the same counter. */
-static u32 warmup_counter(const struct hs_counted_run *run, const struct hs_edge *edge, u32 start,
-			  double *risk)
+static u32 warmup_counter(const struct hs_counted_run *run,
+			  const struct hs_counted_interval *interval, u32 start, double *risk)
 {
+	const struct hs_edge *edge = interval->warmup;
 	u32 best = best_counter(run, edge, NULL, risk);
 
-	if (best == HS_NO_MARKER || isinf(risk_at(run, edge, start)))
+	if (!edge->work_ns)
+		return best;
+	if (best != HS_NO_MARKER && !hs_markers_keep_order(run, best, edge, start, interval->start))
+		*risk = INFINITY;
+	if (isinf(risk_at(run, edge, start)))
 		return best;
 	double own_risk = risk_at(run, edge, start) + hs_drift_risk(run, start, edge, NULL);
 
-	return own_risk < *risk + 1 ? start : best;
+	if (own_risk >= *risk + 1)
+		return best;
+	*risk = own_risk;
+	return start;
 }
 
 void hs_markers_place(const struct hs_counted_run *run, const struct hs_counted_interval *interval,
@@ -120,7 +143,7 @@ void hs_markers_place(const struct hs_counted_run *run, const struct hs_counted_
 	region->length = hs_counted_length(interval);
 	if (interval->warmup == interval->start)
 		return;
-	u32 warmup = warmup_counter(run, interval->warmup, choice.start, &risk);
+	u32 warmup = warmup_counter(run, interval, choice.start, &risk);
 
 	if (isinf(risk))
 		return;

@@ -16,6 +16,7 @@
 #define ERROR_PER_UNCERTAINTY 0.25 /* the judge's mean CPI error over the model's uncertainty */
 #define UNSEEN_ERROR 0.003 /* from what no counter shows, in the part that is not simulated */
 #define NOTABLE_SHARE 0.05
+#define NOTABLE_DRIFT 0.25
 #define LEAST_MARKABLE_SHARE 0.05 /* less is the start-up, which cannot stand for the run */
 #define LEAST_APPEAL 0.04 /* below it, a boundary is expected to be off by five regions' length */
 #define MOST_BARRED_SHARE 0.05
@@ -206,6 +207,12 @@ static void add_notes(const struct hs_counted_run *run, double unmarked, struct 
 			"%.0f%% of the run lies in long stretches with no usable marker, so "
 			"the error may be larger than expected",
 			100 * unmarked);
+	if (run->drifting_share > NOTABLE_DRIFT)
+		hs_regions_note(
+			regions,
+			"%.0f%% of the time is in code whose counts differ from run to run: "
+			"markers avoid it where they can, and fixed seeds may steady it",
+			100 * run->drifting_share);
 	if (run->spin_ns > NOTABLE_SHARE * run->work_ns)
 		hs_regions_note(regions, "%.0f%% of the CPU time was spin-waiting, and is left out",
 				100.0 * run->spin_ns / (run->spin_ns + run->work_ns));

@@ -45,7 +45,7 @@ static struct hs_edge *add_edge(struct hs_counted_run *run)
 
 	*edge = (struct hs_edge){ .work_ns = run->work_ns };
 	for (u32 i = 0; i < run->counter_count; i++)
-		edge->counters[i] = (struct hs_edge_counter){ run->totals[i], INFINITY };
+		edge->counters[i] = (struct hs_edge_counter){ run->totals[i], INFINITY, false };
 	g_queue_push_head(edges, edge);
 	if (edges->length > run->cutting.warmup_intervals + 1)
 		g_rc_box_release(g_queue_pop_tail(edges));

@@ -13,11 +13,13 @@
 /* The moment between two intervals. It is shared, as a GRcBox. */
 struct hs_edge {
 	u64 work_ns; /* of the run so far: CPU time of all threads, without waiting in loops */
+	u64 rerun_ns; /* when the check run came by, in whole slices; 0 if unknown */
 	bool is_exit;
 	struct hs_edge_counter {
 		u64 hits; /* so far, which makes hit number @hits + 1 a marker for this edge */
 		/* In intervals, how far from the edge a simulator may meet that hit. */
 		float slack;
+		bool moved; /* the check run met that hit elsewhere */
 	} __attribute__((packed)) counters[];
 };
 
@@ -36,6 +38,12 @@ struct hs_cutting {
 	u64 seed;
 };
 
+/* What the check run showed of a counter. */
+struct hs_drift {
+	u64 hits; /* the most by which its count was off */
+	bool is_suspect; /* some count in its function was off, so its own may agree by chance */
+};
+
 struct hs_counted_run {
 	struct hs_cutting cutting;
 	const struct hs_counter *counters; /* borrowed */
@@ -46,6 +54,10 @@ struct hs_counted_run {
 	u64 intervals_per_stretch;
 	GArray *intervals; /* of struct hs_counted_interval, one per stretch */
 	struct hs_cutter *cutter;
+
+	bool is_checked; /* the rest is set by hs_counted_check_finish() */
+	struct hs_drift drifts[HS_MAX_COUNTERS];
+	double drifting_share; /* of the time, in code whose counts were off */
 };
 
 struct hs_counted_run *hs_counted_run_new(const struct hs_counter *counters, u32 count,

@@ -11,6 +11,11 @@
 #define ENTRY_CHANCE 0.005
 #define INNER_CHANCE 0.02
 #define DOUBTFUL_CHANCE 0.3
+#define SUSPECT_CHANCE 0.1
+
+/* Two runs may happen to differ by little: a third is 8 times as far off in one case of 13. */
+#define MARGIN 8
+#define MOST_STRETCH 4 /* of the time between two markers in the check run; speeds differ too */
 
 struct progress {
 	double work_ns, hits;
@@ -53,10 +58,14 @@ static double shift_ns(const struct hs_counted_run *run, u32 counter, const stru
 		    : 0;
 }
 
-static double chance_of(const struct hs_counter *counter)
+static double chance_of(const struct hs_counted_run *run, u32 index)
 {
-	if (counter->use == HS_COUNTER_DOUBTFUL)
+	const struct hs_counter *counter = &run->counters[index];
+
+	if (counter->use == HS_COUNTER_DOUBTFUL || run->drifts[index].hits)
 		return DOUBTFUL_CHANCE;
+	if (run->drifts[index].is_suspect && !counter->at_entry)
+		return SUSPECT_CHANCE;
 	return counter->at_entry ? ENTRY_CHANCE : INNER_CHANCE;
 }
 
@@ -69,11 +78,22 @@ static double divertible_hits(const struct hs_counted_run *run, u32 counter,
 
 	for (int step = -1; step <= 1 && !own->at_entry; step += 2)
 		for (u32 i = counter;
-		     i < run->counter_count && run->counters[i].binary == own->binary &&
-		     run->counters[i].function == own->function;
-		     i += step)
+		     i < run->counter_count && hs_same_function(&run->counters[i], own); i += step)
 			most = MAX(most, edge->counters[i].hits);
 	return most;
+}
+
+/* In intervals. */
+static double change_of_length(const struct hs_counted_run *run, u32 counter,
+			       const struct hs_edge *edge, const struct hs_edge *later,
+			       double drift)
+{
+	double sum_ns = 0;
+
+	for (int sign = -1; sign <= 1; sign += 2)
+		sum_ns += fabs(shift_ns(run, counter, edge, sign * drift) -
+			       shift_ns(run, counter, later, sign * drift));
+	return sum_ns / 2 / run->cutting.interval_ns;
 }
 
 double hs_drift_risk(const struct hs_counted_run *run, u32 counter, const struct hs_edge *edge,
@@ -81,11 +101,38 @@ double hs_drift_risk(const struct hs_counted_run *run, u32 counter, const struct
 {
 	double drift = LEAST_DRIFT + floor(MAX(LARGE_DRIFT * edge->counters[counter].hits,
 					       DIVERTED * divertible_hits(run, counter, edge)));
-	double sum_ns = 0;
+	u64 seen = run->drifts[counter].hits;
 
-	for (int sign = -1; sign <= 1; sign += 2)
-		sum_ns += fabs(shift_ns(run, counter, edge, sign * drift) -
-			       shift_ns(run, counter, later, sign * drift));
 	/* Even if its length stays, the region is then another one. */
-	return chance_of(&run->counters[counter]) * (1 + sum_ns / 2 / run->cutting.interval_ns);
+	return chance_of(run, counter) * (1 + change_of_length(run, counter, edge, later, drift)) +
+	       (seen ? change_of_length(run, counter, edge, later, 2.0 * seen) : 0);
+}
+
+double hs_drift_margin(const struct hs_counted_run *run, u32 counter)
+{
+	const struct hs_drift *drift = &run->drifts[counter];
+
+	return drift->is_suspect ? LEAST_DRIFT + (double)MARGIN * drift->hits : 0;
+}
+
+/* How far a marker moves if its count is off by the whole margin, in direction @sign. */
+static double reach_ns(const struct hs_counted_run *run, u32 counter, const struct hs_edge *edge,
+		       int sign)
+{
+	return fabs(shift_ns(run, counter, edge, sign * hs_drift_margin(run, counter)) -
+		    shift_ns(run, counter, edge, 0));
+}
+
+bool hs_markers_keep_order(const struct hs_counted_run *run, u32 first, const struct hs_edge *edge,
+			   u32 second, const struct hs_edge *later)
+{
+	double length_ns = later->work_ns - edge->work_ns;
+
+	if (first == second || !run->is_checked)
+		return true;
+	if (edge->counters[first].moved || later->counters[second].moved ||
+	    later->rerun_ns < edge->rerun_ns ||
+	    later->rerun_ns - edge->rerun_ns > MOST_STRETCH * length_ns)
+		return false;
+	return reach_ns(run, first, edge, 1) + reach_ns(run, second, later, -1) < length_ns / 2;
 }

@@ -1,6 +1,7 @@
 /*
  * A few counts are percents off in a simulator, and one run cannot tell which. That does little
  * harm where the counter is busy all around, but after a silence it moves a marker across the run.
+ * A check run shows which counts differ between native runs, and by about how much.
  */
 #pragma once
 
@@ -12,3 +13,11 @@
  */
 double hs_drift_risk(const struct hs_counted_run *run, u32 counter, const struct hs_edge *edge,
 		     const struct hs_edge *later);
+
+/* How many hits more or fewer another native run must be allowed: 0 unless the check says so. */
+double hs_drift_margin(const struct hs_counted_run *run, u32 counter);
+
+/* Whether, for all the check showed, another run meets the marker of @first well before the other.
+ */
+bool hs_markers_keep_order(const struct hs_counted_run *run, u32 first, const struct hs_edge *edge,
+			   u32 second, const struct hs_edge *later);

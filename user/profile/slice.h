@@ -31,6 +31,11 @@ struct hs_counter {
 	u64 epochs; /* a bit for each part of that run in which the code was sampled */
 };
 
+static inline bool hs_same_function(const struct hs_counter *a, const struct hs_counter *b)
+{
+	return a->binary == b->binary && a->function == b->function;
+}
+
 struct hs_hits {
 	u32 counter;
 	u64 count;

@@ -183,7 +183,7 @@ static bool is_needed_later(const struct hs_throttle *throttle, u32 index)
 		if (other->retired)
 			continue;
 		all_samples += other->samples;
-		if (other->binary != counter->binary || other->function != counter->function)
+		if (!hs_same_function(other, counter))
 			continue;
 		samples += other->samples;
 		alone &= i == index ? alone : ~other->epochs;
