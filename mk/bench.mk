@@ -1,7 +1,13 @@
 # Speed and size beside peers, for docs/performance.md. Run it on an idle machine.
 .PHONY: bench bench-speed
 
-bench: bench-speed bench-regions
+bench: bench-speed bench-phases bench-regions
+
+.PHONY: bench-phases
+bench-phases:
+	@scripts/install-packages build test judge
+	@$(MAKE) $(JOBS) test-programs
+	tests/bench/phases
 
 bench-speed:
 	@scripts/install-packages build test bench

@@ -43,8 +43,14 @@ void hs_reuse_history_add(const struct hs_event *event, const struct hs_attribut
 	if (attribution->site)
 		places = (struct hs_reuse_places){ attribution->site->id,
 						   attribution->reuse_site->id };
-	hs_reuse_tally(&interval_at(attribution->task, use_ns)->tallies[HS_TALLY_REUSE],
-		       &event->reuse, places);
+	struct hs_task *task = attribution->task;
+	struct hs_interval *sum = interval_at(task, use_ns);
+	struct hs_interval *logged =
+		sum == &task->interval ? NULL : hs_timeline_logged_at(task->timeline, use_ns);
+
+	hs_reuse_tally(&sum->tallies[HS_TALLY_REUSE], &event->reuse, places);
+	if (logged)
+		hs_reuse_tally(&logged->tallies[HS_TALLY_REUSE], &event->reuse, places);
 }
 
 static char *name_site(const void *sites, u32 id, char **source)

@@ -41,7 +41,8 @@ static void copy_phases(struct hs_task_view *view, const struct hs_timeline *tim
 		struct hs_phase_view *old =
 			earlier && i < earlier->phases->len ? earlier->phases->pdata[i] : NULL;
 		/* A task's last counts can reach its phase without a sample. */
-		bool is_same = old && old->sum.samples == phase->sum.samples &&
+		bool is_same = old && !timeline->is_finished &&
+			       old->sum.samples == phase->sum.samples &&
 			       phase != hs_timeline_current(timeline);
 
 		g_ptr_array_add(view->phases, is_same ? g_rc_box_acquire(old) : copy_phase(phase));

@@ -15,6 +15,11 @@ enum level {
 #define HEAVY_DIVISOR 32 /* so at most 32 places of a level are heavy */
 #define LEAST_SAMPLES 3
 #define DEVIATIONS 2
+#define LEAST_SAMPLES_TO_COMPARE 1.5
+#define STEADYING_SAMPLES 8 /* keep a few places from looking like a large contrast */
+#define CONTRAST_MARGIN 4 /* over the root of the smaller side's samples */
+#define PRIOR_SAMPLES 32
+#define KERNEL_BURST_SHARE 0.75 /* a program that reads its input has about a half */
 
 G_STATIC_ASSERT(LEVELS *HEAVY_DIVISOR <= HS_SIGNATURE_MAX_HEAVY);
 
@@ -85,6 +90,14 @@ void hs_signature_release(struct hs_signature *signature)
 	hs_u64map_release(&signature->counts);
 }
 
+/* Starting, exiting and paging make bursts of kernel time, which are no phase of the program. */
+u32 hs_intervals_of_a_phase(const struct hs_signature *signature)
+{
+	return signature->kernel_total > KERNEL_BURST_SHARE * signature->total
+		       ? HS_INTERVALS_OF_A_KERNEL_PHASE
+		       : HS_INTERVALS_OF_A_PHASE;
+}
+
 /* The largest share, at any level, that @a has in excess of @b: a two-proportion z-test a place. */
 static double excess(const struct hs_signature *a, const struct hs_signature *b)
 {
@@ -107,4 +120,69 @@ static double excess(const struct hs_signature *a, const struct hs_signature *b)
 double hs_signature_distance(const struct hs_signature *a, const struct hs_signature *b)
 {
 	return a->total && b->total ? fmax(excess(a, b), excess(b, a)) : 0;
+}
+
+/* Pearson's chi-squared of one level, over the places with more than one sample. */
+struct chi_squared {
+	double sum, places, samples;
+};
+
+static void add_place(struct chi_squared *levels, u64 key, double in_a, double in_b, double a_to_b)
+{
+	struct chi_squared *level = &levels[key >> LEVEL_SHIFT];
+	double samples = (in_a + in_b) / ONE_SAMPLE,
+	       difference = (in_a - in_b * a_to_b) / ONE_SAMPLE;
+
+	if (samples < LEAST_SAMPLES_TO_COMPARE)
+		return;
+	level->sum += difference * difference / (samples * a_to_b);
+	level->places++;
+	level->samples += samples;
+}
+
+/*
+ * Chi-squared over the samples is Cramér's V squared: the share of samples in code that only one
+ * side runs, if the rest is common. Chance adds 1 for each place, which is taken off (Bergsma's
+ * correction), and so is a margin that shrinks as the smaller side grows.
+ */
+struct hs_contrast hs_signature_contrast(const struct hs_signature *a, const struct hs_signature *b)
+{
+	struct hs_contrast contrast = { -INFINITY, -INFINITY };
+	struct chi_squared levels[LEVELS] = {};
+	double a_to_b = (double)a->total / b->total;
+
+	hs_u64map_for_each(&a->counts, place)
+		add_place(levels, place->key, place->value, hs_u64map_get(&b->counts, place->key),
+			  a_to_b);
+	hs_u64map_for_each(&b->counts, place)
+		if (!hs_u64map_get(&a->counts, place->key))
+			add_place(levels, place->key, 0, place->value, a_to_b);
+	for (const struct chi_squared *level = levels; level < levels + LEVELS; level++) {
+		double excess = level->sum - level->places;
+
+		contrast.share = fmax(contrast.share, excess / (level->samples - level->places +
+								STEADYING_SAMPLES));
+		contrast.deviations = fmax(contrast.deviations,
+					   excess / sqrt(2 * level->places + STEADYING_SAMPLES));
+	}
+	contrast.share -= CONTRAST_MARGIN / sqrt((double)MIN(a->total, b->total) / ONE_SAMPLE);
+	return contrast;
+}
+
+double hs_signature_likelihood(const struct hs_signature *part, const struct hs_signature *sum,
+			       bool is_in_sum, const struct hs_signature *whole)
+{
+	double prior = PRIOR_SAMPLES * ONE_SAMPLE, likelihood = 0;
+	double total = sum->total - (is_in_sum ? part->total : 0) + prior;
+
+	hs_u64map_for_each(&part->counts, place) {
+		double seen =
+			hs_u64map_get(&sum->counts, place->key) - (is_in_sum ? place->value : 0);
+		double elsewhere = hs_u64map_get(&whole->counts, place->key) - place->value;
+
+		if (elsewhere)
+			likelihood += place->value *
+				      log((seen + prior * elsewhere / whole->total) / total);
+	}
+	return likelihood / ONE_SAMPLE;
 }

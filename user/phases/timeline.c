@@ -1,10 +1,9 @@
 #include "phases/timeline.h"
 
+#include "phases/hindsight.h"
+
 #define SAME_PHASE_DISTANCE 0.35
 #define CLEAR_LEAD 0.25
-#define INTERVALS_TO_FOUND 2
-/* Starting, exiting and paging make bursts of kernel time, which are no phase of the program. */
-#define KERNEL_INTERVALS_TO_FOUND HS_MAX_HELD_INTERVALS
 
 static void free_phase(void *data)
 {
@@ -22,6 +21,7 @@ struct hs_timeline *hs_timeline_new(void)
 
 	timeline->phases = g_ptr_array_new_with_free_func(free_phase);
 	timeline->spans = g_array_new(FALSE, FALSE, sizeof(struct hs_span));
+	timeline->log = hs_interval_log_new();
 	return timeline;
 }
 
@@ -31,6 +31,7 @@ void hs_timeline_free(struct hs_timeline *timeline)
 		return;
 	g_ptr_array_unref(timeline->phases);
 	g_array_unref(timeline->spans);
+	g_clear_pointer(&timeline->log, hs_interval_log_free);
 	hs_interval_release(&timeline->held);
 	hs_signature_release(&timeline->held_signature);
 	hs_signature_release(&timeline->scratch);
@@ -125,29 +126,26 @@ static struct hs_phase *match(const struct hs_timeline *timeline,
 	return nearest;
 }
 
-static void found_phase_from_held(struct hs_timeline *timeline)
+static struct hs_phase *new_phase(struct hs_timeline *timeline)
 {
+	struct hs_phase *phase = g_new0(struct hs_phase, 1);
 	u32 index = timeline->phases->len;
 
-	if (index == HS_MAX_PHASES) {
+	phase->label = index < 26 ? 'A' + index : 'a' + (index - 26);
+	g_ptr_array_add(timeline->phases, phase);
+	return phase;
+}
+
+static void found_phase_from_held(struct hs_timeline *timeline)
+{
+	if (timeline->phases->len == HS_MAX_PHASES) {
 		assign_held(timeline, match(timeline, &timeline->held_signature, G_MAXDOUBLE));
 		return;
 	}
-	struct hs_phase *phase = g_new0(struct hs_phase, 1);
+	struct hs_phase *phase = new_phase(timeline);
 
-	phase->label = index < 26 ? 'A' + index : 'a' + (index - 26);
 	hs_signature_add(&phase->signature, &timeline->held_signature);
-	g_ptr_array_add(timeline->phases, phase);
 	assign_held(timeline, phase);
-}
-
-static bool held_is_a_phase(const struct hs_timeline *timeline)
-{
-	const struct hs_signature *held = &timeline->held_signature;
-
-	return timeline->held_count >= (held->kernel_total > held->total / 2
-						? KERNEL_INTERVALS_TO_FOUND
-						: INTERVALS_TO_FOUND);
 }
 
 static void hold(struct hs_timeline *timeline, const struct hs_interval *interval,
@@ -162,7 +160,7 @@ static void hold(struct hs_timeline *timeline, const struct hs_interval *interva
 	hs_interval_add(&timeline->held, interval);
 	hs_signature_add(&timeline->held_signature, signature);
 	timeline->held_count++;
-	if (held_is_a_phase(timeline))
+	if (timeline->held_count >= hs_intervals_of_a_phase(&timeline->held_signature))
 		found_phase_from_held(timeline);
 }
 
@@ -177,9 +175,16 @@ static struct hs_phase *nearer_to_held(const struct hs_timeline *timeline, struc
 		       : before;
 }
 
+struct hs_interval *hs_timeline_logged_at(const struct hs_timeline *timeline, u64 time_ns)
+{
+	return timeline->log ? hs_interval_log_additions(timeline->log, time_ns) : NULL;
+}
+
 void hs_timeline_add(struct hs_timeline *timeline, const struct hs_interval *interval,
 		     const struct hs_sites *sites)
 {
+	if (timeline->log && !hs_interval_log_append(timeline->log, interval))
+		g_clear_pointer(&timeline->log, hs_interval_log_free);
 	hs_signature_of(&timeline->scratch, interval, sites);
 	struct hs_phase *phase = match(timeline, &timeline->scratch, SAME_PHASE_DISTANCE);
 
@@ -193,6 +198,92 @@ void hs_timeline_add(struct hs_timeline *timeline, const struct hs_interval *int
 	assign(timeline, interval, phase);
 }
 
+/* Makes the phases and spans anew from the log and @rest, unless they would lack letters. */
+static bool regroup_intervals(struct hs_timeline *timeline, const struct hs_interval *rest,
+			      const struct hs_sites *sites)
+{
+	u32 count = timeline->log ? hs_interval_log_length(timeline->log) : 0;
+
+	if (count <= HS_INTERVALS_OF_A_PHASE)
+		return false;
+	g_autofree struct hs_signature *signatures = g_new0(struct hs_signature, count);
+	g_autofree const struct hs_signature **parts = g_new(const struct hs_signature *, count);
+	g_autofree struct hs_phase **phases = g_new0(struct hs_phase *, count);
+	g_autofree u32 *groups = g_new(u32, count);
+	struct hs_interval interval = {};
+	bool has_code = true;
+
+	for (u32 i = 0; i < count; i++) {
+		hs_interval_log_read(timeline->log, i, &interval);
+		hs_signature_of(&signatures[i], &interval, sites);
+		parts[i] = &signatures[i];
+		has_code &= signatures[i].total > 0;
+	}
+	bool fits = has_code && hs_hindsight_group_intervals(parts, count, groups) <= HS_MAX_PHASES;
+
+	if (fits) {
+		g_array_set_size(timeline->spans, 0);
+		g_ptr_array_set_size(timeline->phases, 0);
+		hs_interval_clear(&timeline->held);
+		for (u32 i = 0; i < count; i++) {
+			phases[groups[i]] = phases[groups[i]] ?: new_phase(timeline);
+			hs_signature_add(&phases[groups[i]]->signature, &signatures[i]);
+			hs_interval_log_read(timeline->log, i, &interval);
+			assign(timeline, &interval, phases[groups[i]]);
+		}
+		hs_interval_add(&timeline->held, rest);
+		assign_held(timeline, current_phase(timeline));
+	}
+	for (u32 i = 0; i < count; i++)
+		hs_signature_release(&signatures[i]);
+	hs_interval_release(&interval);
+	return fits;
+}
+
+static void join_spans_of_one_phase(GArray *spans)
+{
+	struct hs_span *all = (struct hs_span *)spans->data, *last = all;
+
+	for (const struct hs_span *span = all + 1; span < all + spans->len; span++) {
+		if (span->phase != last->phase) {
+			*++last = *span;
+			continue;
+		}
+		last->end_ns = span->end_ns;
+		last->samples += span->samples;
+	}
+	g_array_set_size(spans, last - all + 1);
+}
+
+static void regroup_phases(struct hs_timeline *timeline)
+{
+	g_autoptr(GPtrArray) online = timeline->phases;
+	const struct hs_signature *parts[HS_MAX_PHASES];
+	struct hs_phase *phases[HS_MAX_PHASES] = {};
+	u32 groups[HS_MAX_PHASES], index;
+
+	for (u32 i = 0; i < online->len; i++)
+		parts[i] = &((struct hs_phase *)online->pdata[i])->signature;
+	hs_hindsight_group_phases(parts, online->len, groups);
+	timeline->phases = g_ptr_array_new_with_free_func(free_phase);
+	for (u32 i = 0; i < online->len; i++) {
+		const struct hs_phase *part = online->pdata[i];
+		struct hs_phase *phase = phases[groups[i]] ?: new_phase(timeline);
+
+		phases[groups[i]] = phase;
+		hs_interval_add(&phase->sum, &part->sum);
+		hs_signature_add(&phase->signature, &part->signature);
+		hs_u64map_add_all(&phase->steady_counts, &part->steady_counts);
+	}
+	for (u32 i = 0; i < timeline->spans->len; i++) {
+		struct hs_span *span = &g_array_index(timeline->spans, struct hs_span, i);
+
+		if (g_ptr_array_find(online, span->phase, &index))
+			span->phase = phases[groups[index]];
+	}
+	join_spans_of_one_phase(timeline->spans);
+}
+
 void hs_timeline_finish(struct hs_timeline *timeline, const struct hs_interval *rest,
 			const struct hs_sites *sites)
 {
@@ -203,6 +294,12 @@ void hs_timeline_finish(struct hs_timeline *timeline, const struct hs_interval *
 		hs_signature_of(&timeline->held_signature, &timeline->held, sites);
 		found_phase_from_held(timeline);
 	}
+	bool is_regrouped = regroup_intervals(timeline, rest, sites);
+
+	if (!is_regrouped && !timeline->is_finished && timeline->phases->len > 1)
+		regroup_phases(timeline);
+	g_clear_pointer(&timeline->log, hs_interval_log_free);
+	timeline->is_finished = true;
 }
 
 void hs_timeline_forget_spans_before(struct hs_timeline *timeline, u64 time_ns)
@@ -213,6 +310,8 @@ void hs_timeline_forget_spans_before(struct hs_timeline *timeline, u64 time_ns)
 	while (old + 1 < spans->len && g_array_index(spans, struct hs_span, old).end_ns < time_ns)
 		old++;
 	g_array_remove_range(spans, 0, old);
+	if (old)
+		g_clear_pointer(&timeline->log, hs_interval_log_free);
 }
 
 void hs_timeline_sum(const struct hs_timeline *timeline, struct hs_interval *sum)

@@ -2,13 +2,15 @@
  * A task's phases, found as its intervals arrive. An interval joins the phase it resembles. One
  * that resembles none is held back: if those after it are like it, they found a new phase;
  * if not, it was a transition, and is counted with its neighbour.
+ * When the task ends, its phases are found again with hindsight, and lettered anew.
  */
 #pragma once
 
+#include "phases/interval_log.h"
 #include "phases/signature.h"
 
 #define HS_MAX_PHASES 52 /* a letter each */
-#define HS_MAX_HELD_INTERVALS 5
+#define HS_MAX_HELD_INTERVALS HS_INTERVALS_OF_A_KERNEL_PHASE
 
 struct hs_phase {
 	char label;
@@ -33,6 +35,9 @@ struct hs_timeline {
 	struct hs_signature held_signature, scratch;
 	u32 held_count;
 	struct hs_u64map last_counts; /* of the last interval, unless it began its span */
+
+	struct hs_interval_log *log; /* for hindsight; NULL once it would lack an interval */
+	bool is_finished;
 };
 
 struct hs_timeline *hs_timeline_new(void);
@@ -45,6 +50,9 @@ void hs_timeline_add(struct hs_timeline *timeline, const struct hs_interval *int
 void hs_timeline_finish(struct hs_timeline *timeline, const struct hs_interval *rest,
 			const struct hs_sites *sites);
 void hs_timeline_forget_spans_before(struct hs_timeline *timeline, u64 time_ns);
+
+/* What is added to a phase's sum afterwards must be added to this too, unless it is NULL. */
+struct hs_interval *hs_timeline_logged_at(const struct hs_timeline *timeline, u64 time_ns);
 
 /* That of the last span, or NULL. */
 const struct hs_phase *hs_timeline_current(const struct hs_timeline *timeline);
