@@ -27,7 +27,7 @@ static int line_of_interest(const struct hs_tui *tui)
 
 		if (tui->grain == HS_BLOCKS
 			    ? !line->is_source && line->offset == tui->annotated->offset
-			    : line->samples > line_at(tui, best)->samples)
+			    : line->percent > line_at(tui, best)->percent)
 			best = i;
 	}
 	return best;
@@ -60,9 +60,9 @@ void hs_annotation_open(struct hs_tui *tui, G_GNUC_UNUSED int unused)
 /* Whether line @a comes before line @b when the hottest comes first. */
 static bool is_hotter(const struct hs_tui *tui, int a, int b)
 {
-	u64 samples_a = line_at(tui, a)->samples, samples_b = line_at(tui, b)->samples;
+	double share_a = line_at(tui, a)->percent, share_b = line_at(tui, b)->percent;
 
-	return samples_a > samples_b || (samples_a == samples_b && a < b);
+	return share_a > share_b || (share_a == share_b && a < b);
 }
 
 void hs_annotation_next_hot(struct hs_tui *tui, int direction)
@@ -72,7 +72,7 @@ void hs_annotation_next_hot(struct hs_tui *tui, int direction)
 	int next = -1, first = -1;
 
 	for (int i = 0; i < list->count; i++) {
-		if (!line_at(tui, i)->samples)
+		if (line_at(tui, i)->percent <= 0)
 			continue;
 		if (first < 0 || is_hotter(tui, i, first) == falls)
 			first = i;
@@ -99,14 +99,14 @@ static void draw_line(struct hs_tui *tui, int item, int address_digits)
 	struct hs_pen pen = hs_list_pen(tui, HS_PANE_ANNOTATION, tui->layout.body, 2, item);
 
 	put_percent(&pen, line->block_percent);
-	put_percent(&pen, 100.0 * line->samples / MAX(tui->detail.annotation->all_samples, 1));
+	put_percent(&pen, line->percent);
 	if (line->is_source) {
 		hs_put(&pen, hs_style_accent() & ~A_BOLD, " %s", line->text);
 		return;
 	}
 	hs_put(&pen, line->starts_block ? A_BOLD : A_DIM, " %c %*" PRIx64 "  ",
 	       line->starts_block ? '>' : ' ', address_digits, line->address);
-	hs_put_left(&pen, line->samples ? A_BOLD : A_NORMAL, hs_pen_room(&pen), line->text);
+	hs_put_left(&pen, line->percent > 0 ? A_BOLD : A_NORMAL, hs_pen_room(&pen), line->text);
 }
 
 static void draw_heading(const struct hs_tui *tui)
@@ -117,8 +117,8 @@ static void draw_heading(const struct hs_tui *tui)
 	g_autofree char *name = hs_summary_function_label(start);
 	g_autofree char *object = g_path_get_basename(start->image->key.name);
 	g_autofree char *title = g_strdup_printf("%s in %s: %s", name, object, tui->detail.subject);
-	g_autofree char *samples = g_strdup_printf("%" PRIu64 " of %" PRIu64 " samples",
-						   annotation->samples, annotation->all_samples);
+	g_autofree char *samples = g_strdup_printf("%.1f%% of %" PRIu64 " samples",
+						   annotation->percent, annotation->all_samples);
 	struct hs_pen pen = hs_pen_at(tui->layout.body, 1);
 
 	hs_put_title(tui->layout.body, true, title, annotation->lines->len ? samples : NULL);

@@ -37,7 +37,7 @@ static const struct {
 	{ "*", "On the way to the bottleneck" },
 	{ "cyc", "A share of cycles, which need not add up to its parent" },
 	{ "TIME% INSN%", "Code weighed by time, or by instructions" },
-	{ "SAMP%", "Share of samples, where CPU time was not measured" },
+	{ "SHARE%", "Share of the sampled event, where CPU time was not measured" },
 	{ "LEN", "Instructions in the block" },
 	{ "overhead", "hwsamp's own CPU time, without sampling interrupts" },
 };

@@ -115,8 +115,8 @@ static char *title_of(const struct hs_tui *tui, enum column_id id, int width)
 {
 	if (id == ID && tui->query.by_process && !tui->query.process)
 		return g_strdup("PID");
-	if (id == LOAD && !tui->snapshot->knows_cpu_time)
-		return g_strdup("SAMP%");
+	if (id == LOAD)
+		return g_strdup(hs_snapshot_load_title(tui->snapshot));
 	if (id == BAR && width >= 20)
 		return g_strdup("TOP-DOWN, % OF SLOTS");
 	if (id != TIMELINE)

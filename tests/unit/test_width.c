@@ -70,7 +70,7 @@ TEST(hits_on_one_block_and_sums_of_periods_and_losses)
 
 		hs_history_sum(task, &sum);
 		assert_int_equal(task->samples, count);
-		assert_int_equal(sum_of(&sum.tallies[HS_TALLY_SAMPLES]), count);
+		assert_int_equal(sum_of(&sum.tallies[HS_TALLY_PERIODS]), count * PERIOD);
 		assert_int_equal(sum_of(&sum.tallies[HS_TALLY_VECTOR]), count * PERIOD);
 		assert_int_equal(hs_profile_lost(read->profile), 2 * PERIOD * count);
 		hs_interval_release(&sum);

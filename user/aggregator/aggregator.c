@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "capture/kernel_symbols.h"
+#include "profile/main_event.h"
 
 #define BATCH_EVENTS 256
 #define PRUNING_INTERVAL_NS HS_NS_PER_S
@@ -18,6 +19,9 @@ static struct hs_aggregator *create(const struct hs_aggregator_options *options,
 	aggregator->options = *options;
 	aggregator->has_filter = hs_filter_is_set(&options->filter);
 	aggregator->profile = hs_profile_new(origin, options->symfs);
+	aggregator->profile->wanted_event = options->filter.event;
+	/* Phases are found for people, who think in time. Regions go by the best evidence. */
+	aggregator->profile->prefers_time = options->finds_phases && origin != HS_CODE_LIVE;
 	aggregator->observers = g_array_new(FALSE, FALSE, sizeof(struct hs_observer));
 	aggregator->top_down = hs_top_down_new(aggregator);
 	return aggregator;
@@ -86,6 +90,8 @@ static void take(struct hs_aggregator *aggregator, const struct hs_event *event)
 		aggregator->filtered_samples += event->type == HS_EVENT_SAMPLE;
 		return;
 	}
+	if (aggregator->options.filter.event && hs_profile_passes_over(aggregator->profile, event))
+		return;
 	hs_profile_add(aggregator->profile, event, &attribution);
 	for (u32 i = 0; i < aggregator->observers->len; i++)
 		if (observers[i].event)
@@ -115,6 +121,8 @@ static int end_batch(struct hs_aggregator *aggregator, bool is_last, struct hs_e
 	if (is_last && aggregator->options.finds_phases)
 		for (GList *link = aggregator->profile->tasks.all.head; link; link = link->next)
 			hs_history_finish_task(aggregator->profile, link->data);
+	if (is_last)
+		ret = hs_main_event_check(aggregator->profile, err);
 	for (u32 i = 0; !ret && i < aggregator->observers->len; i++)
 		if (observers[i].batch_done)
 			ret = observers[i].batch_done(observers[i].context, is_last, err);

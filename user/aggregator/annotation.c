@@ -15,7 +15,7 @@ struct annotator {
 	const struct hs_image *image;
 	struct hs_function *function;
 	const GPtrArray *parts;
-	double total_weight;
+	double total_weight, total_periods;
 	GHashTable *sources; /* path: GPtrArray of its lines */
 	struct hs_source_line last_line;
 };
@@ -85,12 +85,14 @@ static size_t add_instruction(struct annotator *annotator, u64 at)
 			 : g_strdup_printf(".byte   0x%02x", function->bytes[at]);
 	line.starts_block = block && block->start == line.offset;
 	if (site) {
-		line.samples = hs_parts_tally(annotator->parts, HS_TALLY_SAMPLES, site->id);
+		line.percent = 100.0 *
+			       hs_parts_tally(annotator->parts, HS_TALLY_PERIODS, site->id) /
+			       MAX(annotator->total_periods, 1);
 		line.block_percent = 100.0 *
 				     hs_parts_tally(annotator->parts, HS_TALLY_VECTOR, site->id) /
 				     MAX(annotator->total_weight, 1);
 	}
-	annotator->annotation->samples += line.samples;
+	annotator->annotation->percent += line.percent;
 	g_array_append_val(annotator->annotation->lines, line);
 	return size ?: 1;
 }
@@ -131,6 +133,8 @@ struct hs_annotation *hs_annotate(const struct hs_site *site, const GPtrArray *p
 
 	annotation->lines = g_array_new(FALSE, FALSE, sizeof(struct hs_annotated_line));
 	g_array_set_clear_func(annotation->lines, clear_line);
+	for (u32 i = 0; i < parts->len; i++)
+		annotator.total_periods += ((struct hs_interval *)parts->pdata[i])->periods;
 	annotation->all_samples = hs_parts_samples(parts);
 	for (u64 at = 0; function && function->bytes && at < function->size;) {
 		add_source_line(&annotator, function->start + at);

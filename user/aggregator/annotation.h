@@ -7,14 +7,15 @@ struct hs_annotated_line {
 	bool is_source; /* then only @text is set: "spmv.c:88", and the line if the file is here */
 	char *text; /* untrusted */
 	u64 offset, address;
-	u64 samples;
+	double percent; /* of the periods of all samples in @parts */
 	bool starts_block;
 	double block_percent; /* of the block vector, where a block starts */
 };
 
 struct hs_annotation {
 	GArray *lines; /* of struct hs_annotated_line; none if the code is unknown */
-	u64 samples, all_samples; /* in the function, and in @parts */
+	double percent; /* of the whole function */
+	u64 all_samples; /* in @parts */
 };
 
 /* Of the function that holds @site, for @parts as in hot_code.h. */

@@ -15,7 +15,7 @@ static struct hs_timeline *timeline_of(struct hs_task *task)
 	return task->timeline;
 }
 
-static void add_sample(struct hs_profile *profile, u64 time_ns,
+static void add_sample(struct hs_profile *profile, u64 time_ns, const struct hs_sample *sample,
 		       const struct hs_attribution *attribution)
 {
 	struct hs_interval *interval = &attribution->task->interval;
@@ -23,8 +23,11 @@ static void add_sample(struct hs_profile *profile, u64 time_ns,
 	if (!interval->samples++)
 		interval->start_ns = time_ns;
 	interval->end_ns = time_ns;
+	interval->periods += hs_sample_period(sample);
+	hs_sleeps_add_sample(&attribution->task->sleeps, time_ns, sample, attribution->stream);
 	if (!profile->skips_annotations)
-		hs_interval_tally(interval, HS_TALLY_SAMPLES, attribution->site->id, 1);
+		hs_interval_tally(interval, HS_TALLY_PERIODS, attribution->site->id,
+				  hs_sample_period(sample));
 	for (u32 i = 0; i < attribution->vector_size; i++)
 		hs_interval_tally(interval, HS_TALLY_VECTOR, attribution->vector[i].key,
 				  attribution->vector[i].value);
@@ -40,7 +43,7 @@ void hs_history_add(struct hs_profile *profile, const struct hs_event *event,
 	if (event->type == HS_EVENT_SAMPLE && hs_hotspots_has_evidence(&event->sample))
 		hs_hotspots_tally(profile, &event->sample, attribution);
 	if (event->type == HS_EVENT_SAMPLE && !(attribution->stream->flags & HS_STREAM_AUXILIARY))
-		add_sample(profile, event->time_ns, attribution);
+		add_sample(profile, event->time_ns, &event->sample, attribution);
 	else if (event->type == HS_EVENT_REUSE)
 		hs_reuse_history_add(event, attribution);
 	else if (event->type == HS_EVENT_EXIT)
@@ -71,6 +74,7 @@ void hs_history_forget_before(struct hs_profile *profile, u64 time_ns)
 	for (GList *link = profile->tasks.all.head; link; link = link->next) {
 		struct hs_task *task = link->data;
 
+		hs_sleeps_forget_before(&task->sleeps, time_ns);
 		if (task->timeline)
 			hs_timeline_forget_spans_before(task->timeline, time_ns);
 	}
@@ -87,4 +91,51 @@ void hs_history_sum(const struct hs_task *task, struct hs_interval *sum)
 	if (task->timeline)
 		hs_timeline_sum(task->timeline, sum);
 	hs_interval_add(sum, &task->interval);
+}
+
+/* How many of the task's samples came before its oldest span. */
+static u64 forgotten_samples(const struct hs_timeline *timeline)
+{
+	u64 samples = 0;
+
+	for (u32 i = 0; i < timeline->phases->len; i++)
+		samples += ((struct hs_phase *)timeline->phases->pdata[i])->sum.samples;
+	for (u32 i = 0; i < timeline->spans->len; i++)
+		samples -= g_array_index(timeline->spans, struct hs_span, i).samples;
+	return samples;
+}
+
+GArray *hs_history_spans(const struct hs_task *task)
+{
+	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct hs_span));
+	const GArray *sleeps = task->sleeps.list;
+	u32 next = 0;
+
+	if (!task->timeline || hs_task_is_idle(task))
+		return spans;
+	u64 passed = forgotten_samples(task->timeline);
+
+	for (u32 i = 0; i < task->timeline->spans->len; i++) {
+		struct hs_span rest = g_array_index(task->timeline->spans, struct hs_span, i);
+
+		for (; sleeps && next < sleeps->len; next++) {
+			const struct hs_sleep *sleep =
+				&g_array_index(sleeps, struct hs_sleep, next);
+			struct hs_span part = rest;
+
+			if (sleep->samples_before >= passed + rest.samples)
+				break;
+			if (sleep->samples_before <= passed)
+				continue;
+			part.end_ns = sleep->start_ns;
+			part.samples = sleep->samples_before - passed;
+			g_array_append_val(spans, part);
+			rest.start_ns = sleep->end_ns;
+			rest.samples -= part.samples;
+			passed += part.samples;
+		}
+		g_array_append_val(spans, rest);
+		passed += rest.samples;
+	}
+	return spans;
 }

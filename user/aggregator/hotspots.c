@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "aggregator/history.h"
+#include "aggregator/summary.h"
 #include "profile/vector.h"
 
 #define KEY_OF_TAKEN (UINT64_C(1) << 32) /* in HS_TALLY_MISPREDICTS, above all site ids */
@@ -24,7 +25,13 @@ void hs_hotspots_tally(const struct hs_profile *profile, const struct hs_sample 
 void hs_hotspots_sum_all(const struct hs_profile *profile, struct hs_interval *sum)
 {
 	for (const GList *link = profile->tasks.all.head; link; link = link->next)
-		hs_history_sum(link->data, sum);
+		if (isnan(hs_task_percent(profile, link->data)))
+			hs_history_sum(link->data, sum);
+	/* Their loads and branches count, but their blocks are weighed by another event. */
+	hs_u64map_clear(&sum->tallies[HS_TALLY_VECTOR]);
+	for (const GList *link = profile->tasks.all.head; link; link = link->next)
+		if (!isnan(hs_task_percent(profile, link->data)))
+			hs_history_sum(link->data, sum);
 }
 
 static const char *weight_name(const struct hs_profile *profile, const struct hs_stream *stream)
@@ -49,6 +56,8 @@ const char *hs_hotspots_weight_name(const struct hs_profile *profile)
 	for (const GList *link = workloads; link; link = link->next) {
 		const struct hs_workload *workload = link->data;
 
+		if (workload->streams_are_marked && !workload->is_in_shares)
+			continue;
 		for (u32 i = 0; i < workload->streams->len; i++) {
 			const struct hs_stream *stream = hs_workload_stream(workload, i);
 

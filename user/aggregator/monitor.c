@@ -9,13 +9,16 @@
 /* Long enough for the last samples of a task that has exited. */
 #define RETIRE_AFTER_NS HS_NS_PER_S
 
-/* What is kept for each task that has samples. */
+/* What is kept for each task that has samples, or has been seen to run. */
 struct tracker {
 	struct hs_task *task; /* NULL once the profile has forgotten it */
 	struct hs_task_view *view;
 	struct hs_activity activity;
 	bool has_changed;
 	u64 interval_samples, interval_timer_ns, interval_counted_ns;
+	double interval_periods;
+	bool is_in_shares;
+	struct hs_run_time interval_run_time; /* the sum of the readings */
 	u64 uncounted_ns; /* intervals in which it ran, and whose counts are still to come */
 };
 
@@ -25,7 +28,8 @@ struct hs_monitor {
 	GPtrArray *retired; /* of struct tracker */
 	u64 forgotten_tasks;
 	u64 next_retirement_ns;
-	bool has_timer, has_counts;
+	bool has_timer, timer_sees_kernel, has_counts, has_run_times;
+	double last_periods;
 	struct hs_u64map running_ns; /* by group of counters, over the whole run */
 	u64 enabled_ns;
 	u64 last_time_ns, last_samples; /* at the last snapshot */
@@ -46,14 +50,28 @@ static void *key_of(const struct hs_task *task)
 }
 
 static void note_sample(struct hs_monitor *monitor, struct tracker *tracker,
-			const struct hs_event *event, const struct hs_stream *stream)
+			const struct hs_event *event, const struct hs_attribution *attribution)
 {
+	const struct hs_workload *workload = attribution->workload;
+
+	tracker->is_in_shares = workload->is_in_shares;
+	if (!(attribution->stream->flags & HS_STREAM_AUXILIARY))
+		tracker->interval_periods += hs_sample_period(&event->sample);
 	tracker->interval_samples++;
 	hs_activity_mark(&tracker->activity, event->time_ns);
-	if (event->sample.flags & HS_SAMPLE_TIMER && !(stream->flags & HS_STREAM_AUXILIARY)) {
+	if (hs_sample_tells_cpu_time(workload, attribution->stream, &event->sample)) {
 		tracker->interval_timer_ns += event->sample.period;
 		monitor->has_timer = true;
+		monitor->timer_sees_kernel |= workload->timer_sees_kernel;
 	}
+}
+
+static void note_run_time(struct hs_monitor *monitor, struct tracker *tracker,
+			  const struct hs_run_time *reading)
+{
+	monitor->has_run_times = true;
+	tracker->interval_run_time.cpu_ns += reading->cpu_ns;
+	tracker->interval_run_time.elapsed_ns += reading->elapsed_ns;
 }
 
 static void note_counts(struct hs_monitor *monitor, const struct hs_counts *counts)
@@ -72,7 +90,8 @@ static void on_event(void *context, const struct hs_event *event,
 
 	if (event->type == HS_EVENT_COUNTS)
 		note_counts(monitor, &event->counts);
-	if (!tracker && task && event->type == HS_EVENT_SAMPLE) {
+	if (!tracker && task &&
+	    (event->type == HS_EVENT_SAMPLE || event->type == HS_EVENT_RUN_TIME)) {
 		tracker = g_new0(struct tracker, 1);
 		tracker->task = task;
 		g_hash_table_insert(monitor->living, key_of(task), tracker);
@@ -81,7 +100,9 @@ static void on_event(void *context, const struct hs_event *event,
 		return;
 	tracker->has_changed = true;
 	if (event->type == HS_EVENT_SAMPLE)
-		note_sample(monitor, tracker, event, attribution->stream);
+		note_sample(monitor, tracker, event, attribution);
+	else if (event->type == HS_EVENT_RUN_TIME)
+		note_run_time(monitor, tracker, &event->run_time);
 	else if (event->type == HS_EVENT_COUNTS)
 		tracker->interval_counted_ns += event->counts.enabled_ns;
 }
@@ -182,9 +203,31 @@ static double counted_cpu_percent(struct tracker *tracker, u64 interval_ns)
 	return is_awaited ? NAN : fmin(100.0 * tracker->interval_counted_ns / covered_ns, 100);
 }
 
+/*
+ * Readings do not keep step with intervals, and none is made of a task that has not run. So those
+ * that nearly fill the interval stand for all of it.
+ */
+static double read_cpu_percent(const struct tracker *tracker, u64 interval_ns)
+{
+	const struct hs_run_time *read = &tracker->interval_run_time;
+	bool lived_throughout = !tracker->view->exit_ns &&
+				read->elapsed_ns + HS_DRAIN_INTERVAL_NS * 3 / 2 >= interval_ns;
+
+	return fmin(
+		100.0 * read->cpu_ns /
+			(lived_throughout ? read->elapsed_ns : MAX(read->elapsed_ns, interval_ns)),
+		100);
+}
+
 static double cpu_percent(const struct hs_monitor *monitor, struct tracker *tracker,
 			  u64 interval_ns)
 {
+	if (tracker->view->is_idle)
+		return NAN;
+	if (interval_ns && tracker->interval_run_time.elapsed_ns)
+		return read_cpu_percent(tracker, interval_ns);
+	if (interval_ns && monitor->has_run_times && !tracker->interval_samples)
+		return 0;
 	if (interval_ns && monitor->has_timer)
 		return 100.0 * tracker->interval_timer_ns / interval_ns;
 	return interval_ns && monitor->has_counts ? counted_cpu_percent(tracker, interval_ns) : NAN;
@@ -202,11 +245,19 @@ static void add_task(const struct hs_monitor *monitor, struct hs_snapshot *snaps
 	struct hs_snapshot_task task = {
 		.view = hs_task_view_ref(tracker->view),
 		.interval_samples = tracker->interval_samples,
+		.percent = tracker->is_in_shares || !tracker->interval_samples
+				   ? 100 * tracker->interval_periods /
+					     MAX(snapshot->profile->portion.periods -
+							 monitor->last_periods,
+						 1)
+				   : NAN,
 		.cpu_percent = cpu_percent(monitor, tracker, interval_ns),
 	};
 
 	g_array_append_val(snapshot->tasks, task);
 	tracker->interval_samples = tracker->interval_timer_ns = tracker->interval_counted_ns = 0;
+	tracker->interval_periods = 0;
+	tracker->interval_run_time = (struct hs_run_time){};
 }
 
 static double least_counted_percent(const struct hs_monitor *monitor)
@@ -230,8 +281,10 @@ struct hs_snapshot *hs_monitor_snapshot_at(struct hs_monitor *monitor, u64 time_
 		.aggregator = monitor->aggregator,
 		.profile = profile,
 		.session = hs_profile_session(profile),
-		.stream = hs_workload_stream(
-			profile->last_workload ?: hs_profile_workload(profile, 0), 0),
+		.stream = profile->main_event
+				  ?: hs_workload_stream(profile->last_workload
+								?: hs_profile_workload(profile, 0),
+							0),
 		.has_ended = monitor->aggregator->has_ended,
 		.start_ns = profile->start_ns ?: time_ns,
 		.interval_start_ns = profile->start_ns ? interval_start_ns : time_ns,
@@ -242,7 +295,10 @@ struct hs_snapshot *hs_monitor_snapshot_at(struct hs_monitor *monitor, u64 time_
 		.times_throttled = profile->losses[HS_LOSS_THROTTLED],
 		.overhead_percent = NAN,
 		.counted_percent = least_counted_percent(monitor),
-		.knows_cpu_time = monitor->has_timer || monitor->has_counts || !profile->samples,
+		.knows_cpu_time = monitor->has_timer || monitor->has_counts ||
+				  monitor->has_run_times || !profile->samples,
+		.lacks_kernel_time = monitor->has_timer && !monitor->timer_sees_kernel &&
+				     !monitor->has_run_times,
 		.tasks = g_array_new(FALSE, FALSE, sizeof(struct hs_snapshot_task)),
 		.forgotten_tasks = monitor->forgotten_tasks,
 	};
@@ -253,6 +309,7 @@ struct hs_snapshot *hs_monitor_snapshot_at(struct hs_monitor *monitor, u64 time_
 		add_task(monitor, snapshot, monitor->retired->pdata[i]);
 	monitor->last_time_ns = profile->start_ns ? snapshot->time_ns : 0;
 	monitor->last_samples = profile->samples;
+	monitor->last_periods = profile->portion.periods;
 	return snapshot;
 }
 

@@ -47,7 +47,7 @@ static int by_process(const void *left, const void *right)
 		return HS_COMPARE(a->process_serial, b->process_serial);
 	if (!a->exit_ns != !b->exit_ns)
 		return a->exit_ns ? 1 : -1;
-	return HS_COMPARE(b->samples, a->samples) ?: HS_COMPARE(a->serial, b->serial);
+	return HS_COMPARE(b->periods, a->periods) ?: HS_COMPARE(a->serial, b->serial);
 }
 
 static void set_label(struct hs_row *row)
@@ -79,17 +79,13 @@ static void add_to_rows(struct hs_rows *rows, const struct hs_snapshot *snapshot
 		set_label(row);
 	row->samples += view->samples;
 	row->interval_samples += task->interval_samples;
+	row->percent += task->percent;
 	row->cpu_percent += task->cpu_percent;
-}
-
-static double share_percent(const struct hs_row *row)
-{
-	return 100.0 * row->interval_samples / MAX(row->snapshot->interval_samples, 1);
 }
 
 double hs_row_load_percent(const struct hs_row *row)
 {
-	return row->snapshot->knows_cpu_time ? row->cpu_percent : share_percent(row);
+	return row->snapshot->knows_cpu_time ? row->cpu_percent : row->percent;
 }
 
 /* Larger values come first. */
@@ -97,7 +93,7 @@ static double sort_value(struct hs_row *row, enum hs_sort_key key)
 {
 	switch (key) {
 	case HS_SORT_CPU: /* a task whose time is not yet counted keeps about its place */
-		return isnan(row->cpu_percent) ? share_percent(row) : row->cpu_percent;
+		return isnan(row->cpu_percent) ? row->percent : row->cpu_percent;
 	case HS_SORT_SAMPLES:
 		return row->samples;
 	case HS_SORT_ID:
@@ -119,6 +115,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 	int order = query->sort == HS_SORT_NAME ? g_ascii_strcasecmp(a->name, b->name)
 						: HS_COMPARE(value_b, value_a);
 
+	if (a->lead->is_idle != b->lead->is_idle)
+		return a->lead->is_idle ? 1 : -1;
 	if (!isnan(value_a) != !isnan(value_b))
 		return isnan(value_a) ? 1 : -1;
 	if (order)

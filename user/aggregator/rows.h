@@ -57,7 +57,7 @@ struct hs_row {
 	const char *name;
 	char label[48]; /* the name as it is shown: never empty, and in a mix with its workload */
 	u64 samples, interval_samples;
-	double cpu_percent;
+	double percent, cpu_percent; /* as in struct hs_snapshot_task */
 	bool has_finished;
 	struct hs_brief *brief;
 };
@@ -88,5 +88,5 @@ const struct hs_brief *hs_row_brief(struct hs_row *row);
 /* Fills the empty @result, or says why there is none. */
 int hs_row_top_down(const struct hs_row *row, char phase, struct hs_tma_result *result,
 		    struct hs_err *err);
-/* The row's CPU use, or where that is unknown its share of the interval's samples. */
+/* The row's CPU use, or where that is unknown its share of the interval's main event. */
 double hs_row_load_percent(const struct hs_row *row);

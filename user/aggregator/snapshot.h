@@ -10,6 +10,7 @@
 struct hs_snapshot_task {
 	struct hs_task_view *view;
 	u64 interval_samples;
+	double percent; /* of the main event, in the interval; NaN if its workload lacks that */
 	double cpu_percent; /* of one CPU, in the interval; NaN if the samples do not tell time */
 };
 
@@ -17,7 +18,7 @@ struct hs_snapshot {
 	const struct hs_aggregator *aggregator;
 	const struct hs_profile *profile;
 	const struct hs_session *session;
-	const struct hs_stream *stream; /* the first */
+	const struct hs_stream *stream; /* of the main event */
 	bool has_ended;
 	u64 start_ns; /* of the run */
 	u64 interval_start_ns, time_ns; /* the interval since the snapshot before */
@@ -26,6 +27,7 @@ struct hs_snapshot {
 	double overhead_percent; /* this process's CPU time in the interval; NaN on replay */
 	double counted_percent; /* of the time, for the group of counters that ran least; or NaN */
 	bool knows_cpu_time;
+	bool lacks_kernel_time; /* all that tells of CPU time is a timer for user mode */
 	GArray *tasks; /* of struct hs_snapshot_task: those with samples, finished ones too */
 	u64 forgotten_tasks; /* finished, and no longer among @tasks */
 };
@@ -57,6 +59,8 @@ char *hs_time_axis_marks(const struct hs_time_axis *axis, const struct hs_task_v
 char *hs_snapshot_machine_text(const struct hs_snapshot *snapshot);
 /* Source, evidence, rate, loss and overhead: in fewer words if they would exceed @columns. */
 char *hs_snapshot_trust_text(const struct hs_snapshot *snapshot, int columns);
+/* Above hs_row_load_percent(): "CPU%", "USER%" or "SHARE%". Not to be freed. */
+const char *hs_snapshot_load_title(const struct hs_snapshot *snapshot);
 /* "multiplexed: min 48%", or NULL without counters. */
 char *hs_snapshot_counters_text(const struct hs_snapshot *snapshot);
 /* "250ms", "7s", "4m" */

@@ -77,6 +77,13 @@ char *hs_snapshot_trust_text(const struct hs_snapshot *snapshot, int columns)
 	return (int)strlen(full) <= columns ? g_steal_pointer(&full) : trust_text(snapshot, true);
 }
 
+const char *hs_snapshot_load_title(const struct hs_snapshot *snapshot)
+{
+	if (!snapshot->knows_cpu_time)
+		return "SHARE%";
+	return snapshot->lacks_kernel_time ? "USER%" : "CPU%";
+}
+
 char *hs_snapshot_counters_text(const struct hs_snapshot *snapshot)
 {
 	if (isnan(snapshot->counted_percent))

@@ -1,5 +1,6 @@
 #include "aggregator/task_view.h"
 
+#include "aggregator/history.h"
 #include "tma/setup.h"
 
 static void clear_phase(void *data)
@@ -49,13 +50,15 @@ static void copy_phases(struct hs_task_view *view, const struct hs_timeline *tim
 	}
 }
 
-static void copy_spans(struct hs_task_view *view, const struct hs_timeline *timeline)
+static void copy_spans(struct hs_task_view *view, const struct hs_task *task)
 {
-	for (u32 i = 0; i < timeline->spans->len; i++) {
-		const struct hs_span *span = &g_array_index(timeline->spans, struct hs_span, i);
+	g_autoptr(GArray) spans = hs_history_spans(task);
+
+	for (u32 i = 0; i < spans->len; i++) {
+		const struct hs_span *span = &g_array_index(spans, struct hs_span, i);
 		u32 phase = 0;
 
-		g_ptr_array_find(timeline->phases, span->phase, &phase);
+		g_ptr_array_find(task->timeline->phases, span->phase, &phase);
 		struct hs_span_view copy = { span->start_ns, span->end_ns, span->samples,
 					     view->phases->pdata[phase] };
 
@@ -69,26 +72,29 @@ struct hs_task_view *hs_task_view_new(const struct hs_task *task,
 {
 	const struct hs_task *first_thread = task->process->threads.head->data;
 	struct hs_task_view *view = g_rc_box_new(struct hs_task_view);
+	bool is_idle = hs_task_is_idle(task);
 
 	*view = (struct hs_task_view){
 		.key = task->key,
 		.serial = task->serial,
 		.process_serial = task->process->serial,
-		.comm = g_strdup(task->comm),
-		.process_comm = g_strdup(first_thread->comm),
+		.comm = g_strdup(is_idle ? "idle" : task->comm),
+		.process_comm = g_strdup(is_idle ? "idle" : first_thread->comm),
 		.cgroup = task->cgroup,
 		.start_ns = task->start_ns,
 		.exit_ns = task->exit_ns,
 		.samples = task->samples,
 		.first_sample_ns = task->first_sample_ns,
 		.last_sample_ns = task->last_sample_ns,
+		.periods = task->portion.periods,
+		.is_idle = is_idle,
 		.phases = g_ptr_array_new_with_free_func(unref_phase),
 		.spans = g_array_new(FALSE, FALSE, sizeof(struct hs_span_view)),
 		.activity = *activity,
 	};
 	if (task->timeline) {
 		copy_phases(view, task->timeline, earlier);
-		copy_spans(view, task->timeline);
+		copy_spans(view, task);
 		hs_interval_add(&view->unplaced, &task->timeline->held);
 	}
 	hs_interval_add(&view->unplaced, &task->interval);
@@ -151,7 +157,7 @@ char hs_task_view_mark(const struct hs_task_view *view, u64 from_ns, u64 to_ns)
 	if (to_ns <= MIN(view->start_ns, view->first_sample_ns) ||
 	    (view->exit_ns && from_ns > MAX(view->exit_ns, view->last_sample_ns)))
 		return HS_MARK_ABSENT;
-	if (to_ns <= view->first_sample_ns || from_ns > view->last_sample_ns ||
+	if (view->is_idle || to_ns <= view->first_sample_ns || from_ns > view->last_sample_ns ||
 	    !hs_activity_within(&view->activity, from_ns, to_ns))
 		return HS_MARK_IDLE;
 	for (u32 i = first_span_reaching(view, from_ns); i < view->spans->len; i++) {

@@ -29,6 +29,8 @@ struct hs_task_view {
 	const char *cgroup; /* interned; NULL if unknown */
 	u64 start_ns, exit_ns; /* as in struct hs_task */
 	u64 samples, first_sample_ns, last_sample_ns;
+	double periods; /* of the main event */
+	bool is_idle;
 	GPtrArray *phases; /* of struct hs_phase_view */
 	GArray *spans; /* of struct hs_span_view */
 	struct hs_interval unplaced; /* the newest samples, whose phase is not yet known */

@@ -14,7 +14,8 @@ enum {
 	KEY_CGROUP,
 	KEY_CONTAINER,
 	KEY_PID,
-	KEY_COMM
+	KEY_COMM,
+	KEY_EVENT
 };
 
 static const struct argp_option filter_options[] = {
@@ -222,6 +223,30 @@ void hs_filter_take_cgroup(struct argp_state *state, struct hs_target *target,
 	add_text(state, "--cgroup", cgroup_name(target->cgroup), &filter->cgroups);
 	target->kind = HS_TARGET_NONE;
 }
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp's signature */
+static error_t parse_event(int key, char *text, struct argp_state *state)
+{
+	struct hs_filter *filter = state->input;
+
+	if (key != KEY_EVENT)
+		return ARGP_ERR_UNKNOWN;
+	if (!*text)
+		hs_usage_error(state, "--event takes a name, and it is empty");
+	if (filter->event)
+		hs_usage_error(state,
+			       "give --event only once: different events cannot be added up");
+	filter->event = text;
+	return 0;
+}
+
+const struct argp hs_event_filter_argp = {
+	.options = (const struct argp_option[]){ { "event", KEY_EVENT, "NAME", 0,
+						   "The samples of this event, such as page-faults",
+						   FILTER_GROUP },
+						 {} },
+	.parser = parse_event,
+};
 
 const struct argp hs_place_filter_argp = { .options = filter_options, .parser = parse_option };
 

@@ -16,6 +16,9 @@ extern const struct argp hs_filter_argp;
 /* --pid and --comm */
 extern const struct argp hs_process_filter_argp;
 
+/* --event, on its own */
+extern const struct argp hs_event_filter_argp;
+
 /* For a command that also samples, but was given a file: its --cgroup is a filter, not a target. */
 void hs_filter_take_cgroup(struct argp_state *state, struct hs_target *target,
 			   struct hs_filter *filter);

@@ -124,7 +124,7 @@ static void check_options(struct argp_state *state, const struct hs_regions_opti
 	if (options->budget_given && options->selection.max_k)
 		hs_usage_error(state,
 			       "--budget and --max-k both set the number of regions: give one");
-	if (options->program && hs_filter_is_set(&options->filter))
+	if (options->program && (hs_filter_is_set(&options->filter) || options->filter.event))
 		hs_usage_error(state, "filters choose part of a FILE, not of a COMMAND");
 	if (options->pid && options->comm)
 		hs_usage_error(state, "--pid and --comm both choose the process: give one");
@@ -138,7 +138,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->symfs;
-		state->child_inputs[1] = &options->filter;
+		state->child_inputs[1] = state->child_inputs[2] = &options->filter;
 		return 0;
 	case 'o':
 		options->directory = text;
@@ -204,6 +204,7 @@ static const struct argp parser = {
 	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &hs_symfs_argp },
 						 { .argp = &hs_filter_argp },
+						 { .argp = &hs_event_filter_argp },
 						 {} },
 	.args_doc = "-o DIR -- COMMAND...\n-o DIR FILE",
 	.doc = "Choose the short regions that stand for a whole run in a simulator.\n"

@@ -38,7 +38,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->analysis.symfs;
-		state->child_inputs[1] = &options->analysis.filter;
+		state->child_inputs[1] = state->child_inputs[2] = &options->analysis.filter;
 		return 0;
 	case ARGP_KEY_ARG:
 		hs_parse_recording_path(state, text, &options->path);
@@ -68,6 +68,7 @@ static const struct argp report_argp = {
 	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &hs_symfs_argp },
 						 { .argp = &hs_process_filter_argp },
+						 { .argp = &hs_event_filter_argp },
 						 {} },
 	.args_doc = "FILE",
 	.doc = "Show the tasks, code and phases of a recording or a perf.data.\v"
@@ -75,6 +76,7 @@ static const struct argp report_argp = {
 	       "  hwsamp report hwsamp.hws\n"
 	       "  hwsamp report hwsamp.hws --html run.html\n"
 	       "  hwsamp report perf.data --symfs ./binaries\n"
+	       "  hwsamp report perf.data --event cache-misses\n"
 	       "  hwsamp report mix.hws --workload 1 --cgroup /system.slice\n"
 	       "  hwsamp report host.hws --json | jq '.functions[:5]'",
 };

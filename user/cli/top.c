@@ -53,8 +53,10 @@ static void check_options(struct argp_state *state, struct hs_top_options *optio
 {
 	struct hs_capture_config *config = &options->live.config;
 
-	if (options->path)
+	if (options->path) {
 		hs_filter_take_cgroup(state, &config->target, &options->analysis.filter);
+		options->analysis.filter.event = g_steal_pointer(&config->event);
+	}
 	if (options->path && config->target.kind)
 		hs_usage_error(state, "give a target or a recording, not both");
 	if (options->path)
@@ -132,6 +134,7 @@ static const struct argp top_argp = {
 	       "  hwsamp top -- xz -k big.tar\n"
 	       "  hwsamp top host.hws\n"
 	       "  hwsamp top host.hws --cgroup /system.slice\n"
+	       "  hwsamp top perf.data --event cache-misses\n"
 	       "  hwsamp top -p 4242 --json -d 5 | jq -c '.tasks[] | [.tid, .phase, .ipc]'",
 	.children = (const struct argp_child[]){ { .argp = &hs_live_argp },
 						 { .argp = &hs_place_filter_argp },

@@ -1,3 +1,4 @@
+#include "aggregator/history.h"
 #include "aggregator/hot_code.h"
 #include "aggregator/summary.h"
 #include "base/json.h"
@@ -7,6 +8,7 @@
 #include "export/report_places.h"
 #include "export/reuse.h"
 #include "export/top_down.h"
+#include "profile/main_event.h"
 
 #define FUNCTIONS_PER_PHASE 5
 
@@ -17,25 +19,29 @@ static json_t *streams_json(const struct hs_workload *workload)
 	for (u32 i = 0; i < workload->streams->len; i++) {
 		const struct hs_stream *stream = hs_workload_stream(workload, i);
 
-		json_array_append_new(list,
-				      json_pack("{so so so so sb sb}", "name",
-						hs_json_known_text(stream->name), "period",
-						hs_json_known_count(stream->period), "frequency",
-						hs_json_known_count(stream->frequency),
-						"precise_ip", hs_json_count(stream->precise_ip),
-						"user", !!(stream->flags & HS_STREAM_USER),
-						"kernel", !!(stream->flags & HS_STREAM_KERNEL)));
+		json_array_append_new(
+			list,
+			json_pack("{so so so so so sb sb}", "name",
+				  hs_json_known_text(stream->name), "samples",
+				  hs_json_count(g_array_index(workload->stream_samples, u64, i)),
+				  "period", hs_json_known_count(stream->period), "frequency",
+				  hs_json_known_count(stream->frequency), "precise_ip",
+				  hs_json_count(stream->precise_ip), "user",
+				  !!(stream->flags & HS_STREAM_USER), "kernel",
+				  !!(stream->flags & HS_STREAM_KERNEL)));
 	}
 	return list;
 }
 
-static json_t *workload_json(const struct hs_workload *workload)
+static json_t *workload_json(const struct hs_profile *profile, const struct hs_workload *workload)
 {
 	const struct hs_session *session = hs_workload_session(workload);
 	json_t *object = json_object();
 
 	json_object_set_new(object, "workload", hs_json_count(workload->ordinal));
 	json_object_set_new(object, "samples", hs_json_count(workload->samples));
+	json_object_set_new(object, "percent",
+			    hs_json_real(hs_workload_percent(profile, workload)));
 	json_object_set_new(object, "source", hs_json_known_text(session->source));
 	json_object_set_new(object, "evidence", hs_export_evidence_json(session));
 	json_object_set_new(object, "target", hs_json_known_text(session->target));
@@ -57,17 +63,17 @@ static json_t *workloads_json(const struct hs_report *report)
 	json_t *list = json_array();
 
 	for (const GList *link = workloads; link; link = link->next)
-		json_array_append_new(list, workload_json(link->data));
+		json_array_append_new(list, workload_json(report->aggregator->profile, link->data));
 	return list;
 }
 
 static json_t *spans_json(const struct hs_task *task)
 {
+	g_autoptr(GArray) spans = hs_history_spans(task);
 	json_t *list = json_array();
 
-	for (u32 i = 0; task->timeline && i < task->timeline->spans->len; i++) {
-		const struct hs_span *span =
-			&g_array_index(task->timeline->spans, struct hs_span, i);
+	for (u32 i = 0; i < spans->len; i++) {
+		const struct hs_span *span = &g_array_index(spans, struct hs_span, i);
 
 		json_array_append_new(list, hs_export_span_json(span->phase->label, span->start_ns,
 								span->end_ns, span->samples));
@@ -75,7 +81,8 @@ static json_t *spans_json(const struct hs_task *task)
 	return list;
 }
 
-static json_t *phase_json(const struct hs_profile *profile, const struct hs_phase *phase)
+static json_t *phase_json(const struct hs_profile *profile, const struct hs_task *task,
+			  const struct hs_phase *phase)
 {
 	g_autoptr(GArray) hot = hs_hot_code_of(&profile->sites, &phase->sum, HS_FUNCTIONS);
 	json_t *functions = json_array();
@@ -87,8 +94,9 @@ static json_t *phase_json(const struct hs_profile *profile, const struct hs_phas
 		json_array_append_new(functions, json_pack("{so sf}", "name", hs_json_text(name),
 							   "percent", place->percent));
 	}
-	return json_pack("{ss# so so}", "label", &phase->label, 1, "samples",
-			 hs_json_count(phase->sum.samples), "functions", functions);
+	return json_pack("{ss# so so so}", "label", &phase->label, 1, "samples",
+			 hs_json_count(phase->sum.samples), "percent",
+			 hs_json_real(hs_phase_percent(task, phase)), "functions", functions);
 }
 
 static json_t *task_json(const struct hs_aggregator *aggregator, const struct hs_task *task)
@@ -98,7 +106,7 @@ static json_t *task_json(const struct hs_aggregator *aggregator, const struct hs
 	for (u32 i = 0; task->timeline && i < task->timeline->phases->len; i++) {
 		const struct hs_phase *phase = task->timeline->phases->pdata[i];
 
-		json_array_append_new(phases, phase_json(aggregator->profile, phase));
+		json_array_append_new(phases, phase_json(aggregator->profile, task, phase));
 		hs_export_add_phase_hotspots(json_array_get(phases, i), aggregator->profile,
 					     &phase->sum);
 		hs_export_add_top_down(json_array_get(phases, i), aggregator, task, phase);
@@ -108,7 +116,15 @@ static json_t *task_json(const struct hs_aggregator *aggregator, const struct hs
 	json_object_set_new(object, "pid", json_integer((s32)task->key.pid));
 	json_object_set_new(object, "tid", json_integer((s32)task->key.tid));
 	json_object_set_new(object, "comm", hs_json_known_text(task->comm));
+	json_object_set_new(object, "idle", json_boolean(hs_task_is_idle(task)));
 	json_object_set_new(object, "samples", hs_json_count(task->samples));
+	json_object_set_new(object, "percent",
+			    hs_json_real(hs_task_percent(aggregator->profile, task)));
+	json_object_set_new(object, "cpu_percent",
+			    hs_json_real(hs_task_cpu_percent(aggregator, task)));
+	json_object_set_new(
+		object, "cpu_ns",
+		hs_json_known_count(hs_task_is_idle(task) ? 0 : hs_cpu_time_ns(&task->cpu_time)));
 	json_object_set_new(object, "start_ns", hs_json_count(task->start_ns));
 	json_object_set_new(object, "cgroup", hs_json_known_text(task->cgroup));
 	json_object_set_new(object, "container", hs_json_known_text(task->container));
@@ -152,12 +168,20 @@ static json_t *function_json(const struct hs_share *share)
 }
 
 /* Takes @shares. */
-static json_t *shares_json(GArray *shares, json_t *(*row_json)(const struct hs_share *))
+static json_t *shares_json(const struct hs_profile *profile, GArray *shares,
+			   json_t *(*row_json)(const struct hs_share *))
 {
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < shares->len; i++)
-		json_array_append_new(list, row_json(&g_array_index(shares, struct hs_share, i)));
+	for (u32 i = 0; i < shares->len; i++) {
+		const struct hs_share *share = &g_array_index(shares, struct hs_share, i);
+		json_t *row = row_json(share);
+
+		json_object_set_new(
+			row, "percent",
+			hs_json_real(hs_portion_percent(share->portion, profile->portion)));
+		json_array_append_new(list, row);
+	}
 	g_array_unref(shares);
 	return list;
 }
@@ -175,11 +199,16 @@ json_t *hs_report_json(const struct hs_report *report)
 	const struct hs_profile *profile = report->aggregator->profile;
 	const struct hs_damage *damage = &report->aggregator->input->damage;
 	const struct hs_session *session = hs_profile_session(profile);
+	g_autofree char *event = hs_main_event_name(profile);
 	json_t *object = json_object();
 
 	json_object_set_new(object, "source", hs_json_known_text(session->source));
 	json_object_set_new(object, "evidence", hs_export_evidence_json(session));
 	json_object_set_new(object, "samples", hs_json_count(profile->samples));
+	json_object_set_new(object, "event", hs_json_text(event));
+	json_object_set_new(object, "event_samples", hs_json_count(profile->portion.samples));
+	json_object_set_new(object, "cpu_time_lacks_kernel",
+			    json_boolean(hs_summary_lacks_kernel_time(profile)));
 	json_object_set_new(object, "lost", hs_json_count(hs_profile_lost(profile)));
 	json_object_set_new(object, "losses", losses_json(profile->losses));
 	json_object_set_new(object, "truncated", json_boolean(damage->truncated));
@@ -192,9 +221,9 @@ json_t *hs_report_json(const struct hs_report *report)
 	json_object_set_new(object, "top_down", hs_export_top_down_json(report->aggregator));
 	json_object_set_new(object, "reuse", hs_reuse_section_json(profile));
 	json_object_set_new(object, "objects",
-			    shares_json(hs_summary_objects(profile), object_json));
+			    shares_json(profile, hs_summary_objects(profile), object_json));
 	json_object_set_new(object, "functions",
-			    shares_json(hs_summary_functions(profile), function_json));
+			    shares_json(profile, hs_summary_functions(profile), function_json));
 	hs_export_add_hotspots(object, profile);
 	return object;
 }

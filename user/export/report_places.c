@@ -1,8 +1,9 @@
 #include "export/report_places.h"
 
+#include <math.h>
+
 #include "aggregator/summary.h"
 #include "base/json.h"
-#include "base/percent.h"
 #include "base/text.h"
 #include "profile/container.h"
 
@@ -12,6 +13,8 @@ struct place {
 	u32 workload;
 	const char *name; /* interned */
 	u64 samples, tasks;
+	u64 main_samples;
+	double percent;
 };
 
 static int compare_workloads(const void *left, const void *right)
@@ -40,11 +43,11 @@ static int compare_names(const void *left, const void *right)
 	return HS_COMPARE(a->workload, b->workload) ?: strcmp(a->name, b->name);
 }
 
-static int compare_samples(const void *left, const void *right)
+static int compare_shares(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
 
-	return HS_COMPARE(b->samples, a->samples);
+	return HS_COMPARE(!!isnan(a->percent), !!isnan(b->percent)) ?: HS_COMPARE(b->percent, a->percent) ?: HS_COMPARE(b->samples, a->samples);
 }
 
 /* A task counts, with all its samples, where it was last. */
@@ -56,11 +59,13 @@ static GArray *sum_places(const struct hs_report *report, bool by_container)
 
 	for (u32 i = 0; i < tasks->len; i++) {
 		const struct hs_task *task = tasks->pdata[i];
-		struct place place = { task->key.workload,
-				       by_container ? task->container : task->cgroup, task->samples,
-				       1 };
+		struct place place = {
+			task->key.workload,    by_container ? task->container : task->cgroup,
+			task->samples,	       1,
+			task->portion.samples, hs_task_percent(report->aggregator->profile, task)
+		};
 
-		if (place.name)
+		if (place.name && !hs_task_is_idle(task))
 			g_array_append_val(places, place);
 	}
 	g_array_sort(places, compare_names);
@@ -69,12 +74,14 @@ static GArray *sum_places(const struct hs_report *report, bool by_container)
 
 		if (kept && !compare_names(&all[kept - 1], &all[i])) {
 			all[kept - 1].samples += all[i].samples;
+			all[kept - 1].main_samples += all[i].main_samples;
+			all[kept - 1].percent += all[i].percent;
 			all[kept - 1].tasks++;
 		} else {
 			all[kept++] = all[i];
 		}
 	}
-	g_array_sort(g_array_set_size(places, kept), compare_samples);
+	g_array_sort(g_array_set_size(places, kept), compare_shares);
 	return places;
 }
 
@@ -141,11 +148,12 @@ static json_t *places_json(const struct hs_report *report, const char *key, bool
 	for (u32 i = 0; i < places->len; i++) {
 		const struct place *place = &g_array_index(places, struct place, i);
 
-		json_array_append_new(list, json_pack("{so so so so}", "workload",
+		json_array_append_new(list, json_pack("{so so so so so}", "workload",
 						      hs_json_count(place->workload), key,
 						      hs_json_text(place->name), "tasks",
 						      hs_json_count(place->tasks), "samples",
-						      hs_json_count(place->samples)));
+						      hs_json_count(place->samples), "percent",
+						      hs_json_real(place->percent)));
 	}
 	return list;
 }
@@ -173,10 +181,12 @@ void hs_report_print_caveats(FILE *out, const struct hs_report *report)
 		hs_print_line(out, "Note       %s", (char *)caveats->pdata[i]);
 }
 
-static void print_share(FILE *out, const struct hs_report *report, u64 samples)
+void hs_report_print_share(FILE *out, double percent, u64 samples)
 {
-	fprintf(out, "%5.1f%% %10" PRIu64 "  ",
-		hs_percent(samples, report->aggregator->profile->samples), samples);
+	if (isnan(percent))
+		fprintf(out, "%6s %10" PRIu64 "  ", "-", samples);
+	else
+		fprintf(out, "%5.1f%% %10" PRIu64 "  ", percent, samples);
 }
 
 void hs_report_print_omitted(FILE *out, u32 count, const struct hs_report *report)
@@ -199,7 +209,9 @@ static void print_workloads(FILE *out, const struct hs_report *report)
 		g_autofree char *host =
 			hs_text_safe(*session->host ? session->host : "unknown host");
 
-		print_share(out, report, workload->samples);
+		hs_report_print_share(out,
+				      hs_workload_percent(report->aggregator->profile, workload),
+				      workload->portion.samples);
 		fprintf(out, "W%u  %s  (%s, evidence %s)\n", workload->ordinal, target, host,
 			hs_evidence_name(session->evidence));
 	}
@@ -223,7 +235,7 @@ static void print_list(FILE *out, const struct hs_report *report, const char *ti
 
 		if (by_container && hs_container_is_id(name))
 			name[ID_COLUMNS] = 0;
-		print_share(out, report, all[i].samples);
+		hs_report_print_share(out, all[i].percent, all[i].main_samples);
 		fprintf(out, "%6" PRIu64 "  ", all[i].tasks);
 		if (is_mix(report))
 			fprintf(out, "W%u  ", all[i].workload);

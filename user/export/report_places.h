@@ -14,3 +14,5 @@ void hs_report_print_omitted(FILE *out, u32 count, const struct hs_report *repor
 
 /* Those that the filter keeps, by ordinal. The list is the caller's to free. */
 GList *hs_report_workloads(const struct hs_report *report);
+/* The first two columns of a row. @percent may be NaN. */
+void hs_report_print_share(FILE *out, double percent, u64 samples);

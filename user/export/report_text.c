@@ -1,6 +1,8 @@
+#include <math.h>
+
+#include "aggregator/history.h"
 #include "aggregator/hot_code.h"
 #include "aggregator/summary.h"
-#include "base/percent.h"
 #include "base/text.h"
 #include "export/hotspots.h"
 #include "export/report.h"
@@ -8,10 +10,12 @@
 #include "export/reuse.h"
 #include "export/sampling_text.h"
 #include "export/top_down.h"
+#include "profile/main_event.h"
 
 #define TASKS_WITH_PHASES 5
 #define FUNCTIONS_PER_PHASE 3
 #define TIMELINE_COLUMNS 72
+#define ASLEEP '.'
 
 static void print_header(FILE *out, const struct hs_aggregator *aggregator)
 {
@@ -45,20 +49,47 @@ static void print_header(FILE *out, const struct hs_aggregator *aggregator)
 			      profile->losses[HS_LOSS_THROTTLED]);
 }
 
+static void print_events(FILE *out, const struct hs_profile *profile)
+{
+	g_autofree char *name = hs_main_event_name(profile);
+	g_autoptr(GArray) others = hs_other_events(profile);
+	struct hs_portion idle = hs_summary_idle(profile);
+
+	if (name)
+		hs_print_line(out,
+			      "Shares     of %s, from %" PRIu64 " samples weighed by their periods",
+			      name, profile->portion.samples);
+	for (u32 i = 0; i < others->len; i++) {
+		const struct hs_other_event *other =
+			&g_array_index(others, struct hs_other_event, i);
+
+		hs_print_line(out, "%-10s --event %s (%" PRIu64 " samples)", i ? "" : "Also with",
+			      other->name, other->samples);
+	}
+	if (idle.samples)
+		fprintf(out,
+			"Idle       %.1f%% fell on idle CPUs, which is no task's, and counts under " HS_KERNEL_NAME
+			"\n",
+			hs_portion_percent(idle, profile->portion));
+}
+
 static void print_tasks(FILE *out, const struct hs_report *report, const GPtrArray *tasks)
 {
-	fprintf(out, "\n%6s %10s  %8s  %-12s %6s  %s\n", "SHARE", "SAMPLES", "PID", "THREAD",
-		"PHASES", "TASK");
+	const struct hs_profile *profile = report->aggregator->profile;
+
+	fprintf(out, "\n%6s %10s  %8s  %-12s %6s %6s  %s\n", "SHARE", "SAMPLES", "PID", "THREAD",
+		hs_summary_lacks_kernel_time(profile) ? "USER%" : "CPU%", "PHASES", "TASK");
 	for (u32 i = 0; i < MIN(tasks->len, report->rows); i++) {
 		const struct hs_task *task = tasks->pdata[i];
 		g_autofree char *thread =
 			g_strdup_printf("W%u.T%d", task->key.workload, (s32)task->key.tid);
+		double cpu_percent = hs_task_cpu_percent(report->aggregator, task);
+		g_autofree char *load =
+			isnan(cpu_percent) ? g_strdup("-") : g_strdup_printf("%.1f", cpu_percent);
 
-		hs_print_line(out, "%5.1f%% %10" PRIu64 "  %8d  %-12s %6u  %s",
-			      hs_percent(task->samples, report->aggregator->profile->samples),
-			      task->samples, (s32)task->key.pid, thread,
-			      task->timeline ? task->timeline->phases->len : 0,
-			      *task->comm ? task->comm : "-");
+		hs_report_print_share(out, hs_task_percent(profile, task), task->portion.samples);
+		hs_print_line(out, "%8d  %-12s %6s %6u  %s", (s32)task->key.pid, thread, load,
+			      task->timeline ? task->timeline->phases->len : 0, hs_task_name(task));
 	}
 	hs_report_print_omitted(out, tasks->len, report);
 }
@@ -83,36 +114,45 @@ static char *function_label(const struct hs_share *share)
 static void print_shares(FILE *out, const struct hs_report *report, const char *title,
 			 GArray *shares, char *(*label_of)(const struct hs_share *))
 {
+	while (shares->len &&
+	       !g_array_index(shares, struct hs_share, shares->len - 1).portion.samples)
+		g_array_set_size(shares, shares->len - 1);
 	fprintf(out, "\n%6s %10s  %s\n", "SHARE", "SAMPLES", title);
 	for (u32 i = 0; i < MIN(shares->len, report->rows); i++) {
 		const struct hs_share *share = &g_array_index(shares, struct hs_share, i);
 		g_autofree char *label = label_of(share);
 
-		hs_print_line(out, "%5.1f%% %10" PRIu64 "  %s",
-			      hs_percent(share->samples, report->aggregator->profile->samples),
-			      share->samples, label);
+		hs_report_print_share(
+			out,
+			hs_portion_percent(share->portion, report->aggregator->profile->portion),
+			share->portion.samples);
+		hs_print_line(out, "%s", label);
 	}
 	hs_report_print_omitted(out, shares->len, report);
 	g_array_unref(shares);
 }
 
-/* Each column shows the phase that its middle lies in. */
-static void print_timeline(FILE *out, const struct hs_task *task)
+/* Each column shows the phase that its middle lies in or follows, unless the task slept through it.
+ */
+static char *timeline_marks(const GArray *spans, u64 start_ns, u64 length_ns)
 {
-	const GArray *spans = task->timeline->spans;
-	double step_ns = (double)(task->last_sample_ns - task->first_sample_ns) / TIMELINE_COLUMNS;
-	u32 at = 0;
+	const struct hs_span *span = (const struct hs_span *)spans->data,
+			     *last = span + spans->len - 1;
+	char *marks = g_strnfill(TIMELINE_COLUMNS, ASLEEP);
+	double step_ns = (double)length_ns / TIMELINE_COLUMNS;
 
-	fputs("  |", out);
 	for (int column = 0; column < TIMELINE_COLUMNS; column++) {
-		u64 time_ns = task->first_sample_ns + (u64)((column + 0.5) * step_ns);
+		u64 from_ns = start_ns + (u64)(column * step_ns);
 
-		while (at + 1 < spans->len &&
-		       g_array_index(spans, struct hs_span, at + 1).start_ns <= time_ns)
-			at++;
-		fputc(g_array_index(spans, struct hs_span, at).phase->label, out);
+		while (span < last && span[1].start_ns <= from_ns + (u64)(step_ns / 2))
+			span++;
+		if (span == last || span->end_ns >= from_ns ||
+		    span[1].start_ns - span->end_ns < HS_LEAST_SLEEP_NS)
+			marks[column] = span->phase->label;
+		else if (span[1].start_ns <= from_ns + (u64)step_ns + 1)
+			marks[column] = span[1].phase->label;
 	}
-	fputs("|\n", out);
+	return marks;
 }
 
 static void print_phase(FILE *out, const struct hs_profile *profile, const struct hs_task *task,
@@ -129,30 +169,53 @@ static void print_phase(FILE *out, const struct hs_profile *profile, const struc
 			g_string_append_printf(functions, "%s%s %.0f%%", i ? ", " : "", name,
 					       place->percent);
 	}
-	hs_print_line(out, "  %c %5.1f%%  %s", phase->label,
-		      hs_percent(phase->sum.samples, task->samples), functions->str);
+	hs_print_line(out, "  %c %5.1f%%  %s", phase->label, hs_phase_percent(task, phase),
+		      functions->str);
 	hs_export_phase_hotspots_text(out, profile, &phase->sum);
 }
 
 static void print_phases(FILE *out, const struct hs_profile *profile, const struct hs_task *task)
 {
-	if (!task->timeline || !task->timeline->spans->len)
+	g_autoptr(GArray) spans = hs_history_spans(task);
+
+	if (!spans->len)
 		return;
+	u64 start_ns = g_array_index(spans, struct hs_span, 0).start_ns;
+	u64 length_ns = g_array_index(spans, struct hs_span, spans->len - 1).end_ns - start_ns;
+	g_autofree char *marks = timeline_marks(spans, start_ns, length_ns);
+
 	fputc('\n', out);
-	hs_print_line(out, "Phases of %s (W%u.T%d), over %.2f s", *task->comm ? task->comm : "-",
-		      task->key.workload, (s32)task->key.tid,
-		      (double)(task->last_sample_ns - task->first_sample_ns) / HS_NS_PER_S);
-	print_timeline(out, task);
+	hs_print_line(out, "Phases of %s (W%u.T%d), over %.2f s%s", hs_task_name(task),
+		      task->key.workload, (s32)task->key.tid, (double)length_ns / HS_NS_PER_S,
+		      strchr(marks, ASLEEP) ? "; a dot is time without samples, such as sleep"
+					    : "");
+	fprintf(out, "  |%s|\n", marks);
 	for (u32 i = 0; i < task->timeline->phases->len; i++)
 		print_phase(out, profile, task, task->timeline->phases->pdata[i]);
+}
+
+/* Those that work, and have samples of their main event. */
+static GPtrArray *tasks_to_show(const struct hs_profile *profile)
+{
+	g_autoptr(GPtrArray) all = hs_summary_tasks(profile);
+	GPtrArray *tasks = g_ptr_array_new();
+
+	for (u32 i = 0; i < all->len; i++) {
+		struct hs_task *task = all->pdata[i];
+
+		if (task->portion.samples && !hs_task_is_idle(task))
+			g_ptr_array_add(tasks, task);
+	}
+	return tasks;
 }
 
 void hs_report_print(FILE *out, const struct hs_report *report)
 {
 	const struct hs_profile *profile = report->aggregator->profile;
-	g_autoptr(GPtrArray) tasks = hs_summary_tasks(profile);
+	g_autoptr(GPtrArray) tasks = tasks_to_show(profile);
 
 	print_header(out, report->aggregator);
+	print_events(out, profile);
 	hs_report_print_caveats(out, report);
 	if (!profile->samples)
 		return;
@@ -164,7 +227,7 @@ void hs_report_print(FILE *out, const struct hs_report *report)
 	for (u32 i = 0; i < MIN(tasks->len, TASKS_WITH_PHASES); i++) {
 		const struct hs_task *task = tasks->pdata[i];
 
-		if (hs_percent(task->samples, profile->samples) >= 1)
+		if (!(hs_task_percent(profile, task) < 1))
 			print_phases(out, profile, task);
 	}
 	hs_export_top_down_text(out, report->aggregator, report->rows);

@@ -46,13 +46,14 @@ static GArray *list_subjects(const struct hs_aggregator *aggregator, u32 max_tas
 		const struct hs_task *task = tasks->pdata[t];
 		const GPtrArray *phases = task->timeline ? task->timeline->phases : NULL;
 
-		if (task->samples < least * aggregator->profile->samples ||
+		if (hs_task_percent(aggregator->profile, task) < 100 * least ||
+		    (people && hs_task_is_idle(task)) ||
 		    !add_subject(subjects, aggregator, task, NULL))
 			continue;
 		for (u32 i = 0; phases && phases->len > people && i < phases->len; i++) {
 			const struct hs_phase *phase = phases->pdata[i];
 
-			if (phase->sum.samples >= least * task->samples)
+			if (hs_phase_percent(task, phase) >= 100 * least)
 				add_subject(subjects, aggregator, task, phase);
 		}
 	}

@@ -65,6 +65,8 @@ static json_t *row_json(struct hs_row *row)
 	json_object_set_new(object, "exit_ns", hs_json_known_count(lead->exit_ns));
 	json_object_set_new(object, "samples", hs_json_count(row->samples));
 	json_object_set_new(object, "interval_samples", hs_json_count(row->interval_samples));
+	json_object_set_new(object, "idle", json_boolean(lead->is_idle));
+	json_object_set_new(object, "percent", rounded(row->percent));
 	json_object_set_new(object, "cpu_percent", rounded(row->cpu_percent));
 	add_current_phase(object, row);
 	json_object_set_new(object, "phases", spans_json(lead));

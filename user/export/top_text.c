@@ -82,7 +82,7 @@ void hs_export_top_text(FILE *out, const struct hs_snapshot *snapshot, struct hs
 
 	print_header(out, snapshot);
 	fprintf(out, "%7s %-*s %6s %9s %5s", by_process ? "PID" : "TID", NAME_COLUMNS, "COMMAND",
-		snapshot->knows_cpu_time ? "CPU%" : "SHARE%", "SAMPLES", "IPC");
+		hs_snapshot_load_title(snapshot), "SAMPLES", "IPC");
 	if (has_counters)
 		fprintf(out, " RET BAD  FE  BE  %-*s", LIMIT_COLUMNS, "LIMIT");
 	fprintf(out, " PH  PHASES, LAST %-*s HOTTEST FUNCTION\n", TIMELINE_COLUMNS - 12, length);

@@ -18,6 +18,7 @@ struct hs_filter {
 	GArray *workloads, *task_ids, *pids, *cpus; /* of struct hs_number_range */
 	GPtrArray *comms, *cgroups, *containers; /* of text */
 	struct hs_moment from, until; /* @until itself is left out */
+	const char *event; /* no condition for the functions here: see main_event.h */
 };
 
 bool hs_filter_is_set(const struct hs_filter *filter);

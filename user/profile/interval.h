@@ -5,7 +5,7 @@
 
 /* Each tally maps keys of its analysis's choosing to sums, so all are merged in the same way. */
 enum hs_tally {
-	HS_TALLY_SAMPLES, /* site id: samples there */
+	HS_TALLY_PERIODS, /* site id: the sum of the periods of the samples there */
 	HS_TALLY_VECTOR, /* site id of a block: its weight, in the evidence's unit */
 	HS_TALLY_COUNTS, /* Top-down counters */
 	HS_TALLY_MISPREDICTS,
@@ -17,6 +17,7 @@ enum hs_tally {
 struct hs_interval {
 	u64 start_ns, end_ns;
 	u64 samples; /* of those that make the vector */
+	double periods; /* their sum */
 	struct hs_u64map tallies[HS_TALLIES];
 };
 

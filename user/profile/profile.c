@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "profile/main_event.h"
 #include "profile/vector.h"
 
 static void free_workload(void *workload)
@@ -77,6 +78,55 @@ u64 hs_profile_lost(const struct hs_profile *profile)
 	return profile->losses[HS_LOSS_SAMPLES] + profile->losses[HS_LOSS_RECORDS];
 }
 
+static inline const struct hs_stream *
+stream_of(struct hs_profile *profile, struct hs_workload *workload, const struct hs_sample *sample)
+{
+	if (G_UNLIKELY(!workload->streams_are_marked))
+		hs_main_event_choose(profile, workload);
+	return hs_workload_stream(workload, sample->stream);
+}
+
+/* What a sample tells, whether or not its event is shown. */
+static inline void count_sample(struct hs_workload *workload, struct hs_task *task,
+				const struct hs_sample *sample, const struct hs_stream *stream)
+{
+	if (sample->stream < workload->stream_samples->len)
+		g_array_index(workload->stream_samples, u64, sample->stream)++;
+	if (!hs_sample_tells_cpu_time(workload, stream, sample))
+		return;
+	task->cpu_time.sampled_ns += sample->period;
+	workload->timer_sees_kernel |=
+		(stream->flags & (HS_STREAM_USER | HS_STREAM_KERNEL)) != HS_STREAM_USER;
+}
+
+bool hs_profile_passes_over(struct hs_profile *profile, const struct hs_event *event)
+{
+	if (event->type != HS_EVENT_SAMPLE)
+		return false;
+	struct hs_workload *workload = hs_profile_workload(profile, event->workload);
+	const struct hs_stream *stream = stream_of(profile, workload, &event->sample);
+
+	if (workload->is_in_shares && !(stream->flags & HS_STREAM_AUXILIARY))
+		return false;
+	count_sample(workload, hs_tasks_get(&profile->tasks, event), &event->sample, stream);
+	workload->end_ns = event->time_ns;
+	profile->end_ns = MAX(profile->end_ns, event->time_ns);
+	return true;
+}
+
+static inline void add_portion(struct hs_profile *profile, const struct hs_sample *sample,
+			       const struct hs_attribution *attribution)
+{
+	struct hs_portion one = { 1, hs_sample_period(sample) };
+
+	hs_portion_add(&attribution->task->portion, one);
+	hs_portion_add(&attribution->workload->portion, one);
+	if (!attribution->workload->is_in_shares)
+		return;
+	hs_portion_add(&attribution->site->portion, one);
+	hs_portion_add(&profile->portion, one);
+}
+
 static void on_sample(struct hs_profile *profile, const struct hs_event *event,
 		      struct hs_attribution *attribution)
 {
@@ -92,8 +142,12 @@ static void on_sample(struct hs_profile *profile, const struct hs_event *event,
 	if (!task->samples++)
 		task->first_sample_ns = event->time_ns;
 	task->last_sample_ns = event->time_ns;
+	task->user_samples += !site->is_kernel;
 
-	attribution->stream = hs_workload_stream(attribution->workload, sample->stream);
+	attribution->stream = stream_of(profile, attribution->workload, sample);
+	count_sample(attribution->workload, task, sample, attribution->stream);
+	if (!(attribution->stream->flags & HS_STREAM_AUXILIARY))
+		add_portion(profile, sample, attribution);
 	hs_branches_add(profile, task, attribution->stream, sample);
 	hs_vector_estimate(profile, sample, attribution);
 }
@@ -171,6 +225,7 @@ static void on_reuse(struct hs_profile *profile, const struct hs_event *event,
 static G_GNUC_NO_INLINE void on_other(struct hs_profile *profile, const struct hs_event *event,
 				      struct hs_attribution *attribution)
 {
+	attribution->workload->start_ns = attribution->workload->start_ns ?: event->time_ns;
 	switch (event->type) {
 	case HS_EVENT_SESSION:
 	case HS_EVENT_STREAM:
@@ -206,6 +261,11 @@ static G_GNUC_NO_INLINE void on_other(struct hs_profile *profile, const struct h
 		break;
 	case HS_EVENT_COUNTS:
 		attribution->task = hs_tasks_get(&profile->tasks, event);
+		attribution->task->cpu_time.counted_ns += event->counts.enabled_ns;
+		break;
+	case HS_EVENT_RUN_TIME:
+		attribution->task = hs_tasks_get(&profile->tasks, event);
+		hs_cpu_time_add_reading(&attribution->task->cpu_time, &event->run_time);
 		break;
 	default:
 		break;
@@ -220,6 +280,7 @@ void hs_profile_add(struct hs_profile *profile, const struct hs_event *event,
 	profile->first_used_mappings->len = profile->first_used_sites->len = 0;
 	profile->start_ns = profile->start_ns ?: event->time_ns;
 	profile->end_ns = MAX(profile->end_ns, event->time_ns);
+	attribution->workload->end_ns = event->time_ns;
 	if (event->type == HS_EVENT_SAMPLE)
 		on_sample(profile, event, attribution);
 	else

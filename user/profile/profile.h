@@ -15,7 +15,13 @@ struct hs_profile {
 	struct hs_image *unknown_image;
 	struct hs_located *located; /* a cache; see locate.c */
 
-	u64 samples;
+	/* See main_event.h. Set the first two before the first sample. */
+	const char *wanted_event; /* as the user named it; or NULL */
+	bool prefers_time; /* cycles or a clock, to the event that makes the best vectors */
+	const struct hs_stream *main_event; /* NULL until the first sample */
+	struct hs_portion portion; /* all of it */
+
+	u64 samples; /* of every event */
 	u64 losses[HS_LOSS_KINDS];
 	u64 start_ns, end_ns; /* of the events so far */
 	GArray *vector; /* of struct hs_pair; see struct hs_attribution */
@@ -52,6 +58,9 @@ HS_DEFINE_AUTO(hs_profile, hs_profile_free)
 
 void hs_profile_add(struct hs_profile *profile, const struct hs_event *event,
 		    struct hs_attribution *attribution);
+
+/* If the event is a sample of another event than the wanted one, notes it as left out. */
+bool hs_profile_passes_over(struct hs_profile *profile, const struct hs_event *event);
 
 /* What @address is in @task right now. Never NULL: unmapped addresses are in HS_UNKNOWN_NAME. */
 struct hs_site *hs_profile_site(struct hs_profile *profile, struct hs_task *task, u64 address);

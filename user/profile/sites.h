@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/image.h"
+#include "profile/portion.h"
 
 struct hs_site {
 	struct hs_image *image;
@@ -13,7 +14,8 @@ struct hs_site {
 	u32 block_instructions; /* 0 if unknown */
 	u32 epoch; /* see struct hs_profile */
 	bool is_kernel;
-	u64 samples;
+	u64 samples; /* of every event */
+	struct hs_portion portion;
 };
 
 struct hs_sites {

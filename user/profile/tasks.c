@@ -234,6 +234,7 @@ void hs_tasks_forget(struct hs_tasks *tasks, struct hs_task *task)
 	g_queue_unlink(&process->threads, &task->in_process);
 	process->living_threads--;
 	hs_interval_release(&task->interval);
+	hs_sleeps_release(&task->sleeps);
 	g_free(task);
 	if (process->threads.head)
 		return;

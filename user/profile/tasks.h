@@ -2,8 +2,11 @@
 #pragma once
 
 #include "profile/address_space.h"
+#include "profile/cpu_time.h"
 #include "profile/interval.h"
 #include "profile/jit_code.h"
+#include "profile/portion.h"
+#include "profile/sleeps.h"
 
 struct hs_task_key {
 	u32 workload, pid, tid;
@@ -32,7 +35,10 @@ struct hs_task {
 	u64 pid_namespace; /* its inode, if it is not the recorder's; else 0 */
 	const char *container; /* interned; NULL if it is in none that is known */
 
-	u64 samples;
+	u64 samples, user_samples; /* of every event */
+	struct hs_portion portion; /* of its workload's main event */
+	struct hs_cpu_time cpu_time;
+	struct hs_sleeps sleeps; /* the aggregator's */
 	u64 first_sample_ns, last_sample_ns;
 	float look_back; /* instructions; see vector.c */
 	u32 epoch; /* see struct hs_profile */
@@ -54,6 +60,15 @@ struct hs_tasks {
 static inline u64 hs_task_id(const struct hs_task_key *key)
 {
 	return (u64)key->workload << 32 | key->tid;
+}
+
+/*
+ * Pid 0 is the idle task, but also every task outside the recorder's pid namespace. Only those run
+ * user code, though a late interrupt can give the idle task a little.
+ */
+static inline bool hs_task_is_idle(const struct hs_task *task)
+{
+	return !task->key.pid && !task->key.tid && task->user_samples * 20 <= task->samples;
 }
 
 /* Changes whenever the task's addresses may mean other code; never 0. A workload has one kernel. */

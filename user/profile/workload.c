@@ -6,6 +6,7 @@ struct hs_workload *hs_workload_new(u32 ordinal)
 
 	workload->ordinal = ordinal;
 	workload->streams = g_ptr_array_new_with_free_func(g_free);
+	workload->stream_samples = g_array_new(FALSE, TRUE, sizeof(u64));
 	workload->notes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	return workload;
 }
@@ -16,6 +17,7 @@ void hs_workload_free(struct hs_workload *workload)
 		return;
 	g_free(workload->session);
 	g_ptr_array_unref(workload->streams);
+	g_array_unref(workload->stream_samples);
 	g_hash_table_unref(workload->notes);
 	g_free(workload);
 }
@@ -29,8 +31,11 @@ void hs_workload_update(struct hs_workload *workload, const struct hs_event *eve
 		workload->session = hs_event_dup(event);
 	} else if (event->type == HS_EVENT_STREAM && event->stream.index < HS_MAX_STREAMS) {
 		g_ptr_array_set_size(streams, MAX(streams->len, event->stream.index + 1));
-		if (!streams->pdata[event->stream.index])
+		g_array_set_size(workload->stream_samples, streams->len);
+		if (!streams->pdata[event->stream.index]) {
 			streams->pdata[event->stream.index] = hs_event_dup(event);
+			workload->streams_are_marked = false;
+		}
 	} else if (event->type == HS_EVENT_NOTE) {
 		struct hs_event *note = hs_event_dup(event);
 

@@ -54,6 +54,8 @@ const struct hs_event_layout hs_event_layouts[HS_EVENT_TYPES] = {
 		FIELD(ADDRESS, reuse, address), FIELD(ADDRESS, reuse, use_ip),
 		FIELD(ADDRESS, reuse, reuse_ip), FIELD(COUNT, reuse, use_clock),
 		FIELD(COUNT, reuse, end_clock), FIELD(COUNT, reuse, elapsed_ns)),
+	[HS_EVENT_RUN_TIME] = LAYOUT("run_time",
+		FIELD(COUNT, run_time, cpu_ns), FIELD(COUNT, run_time, elapsed_ns)),
 };
 /* clang-format on */
 

@@ -27,6 +27,7 @@ enum hs_event_type {
 	HS_EVENT_JIT,
 	HS_EVENT_COUNTS, /* this and all that follow are measurements of a task */
 	HS_EVENT_REUSE,
+	HS_EVENT_RUN_TIME,
 	HS_EVENT_TYPES,
 };
 
@@ -81,6 +82,7 @@ enum hs_unit {
 #define HS_STREAM_KERNEL (1U << 2)
 #define HS_STREAM_MEMORY (1U << 3)
 #define HS_STREAM_PER_TASK (1U << 4) /* each task counts on its own, so its periods add up */
+#define HS_STREAM_EMPTY (1U << 5) /* it is known to have no samples */
 
 /* One sampled event, as it was obtained. */
 struct hs_stream {
@@ -180,6 +182,11 @@ struct hs_counts {
 	struct hs_words counts;
 };
 
+/* By the scheduler's account, the task was on a CPU for @cpu_ns of the last @elapsed_ns. */
+struct hs_run_time {
+	u64 cpu_ns, elapsed_ns;
+};
+
 /* What became of a sampled access. See struct hwsamp_reuse. */
 struct hs_reuse {
 	u64 outcome, flags;
@@ -212,6 +219,7 @@ struct hs_event {
 		struct hs_cpu_state cpu_state;
 		struct hs_counts counts;
 		struct hs_reuse reuse;
+		struct hs_run_time run_time;
 	};
 };
 
@@ -249,6 +257,12 @@ struct hs_event *hs_event_dup(const struct hs_event *event);
 const char *hs_evidence_name(u64 evidence);
 /* Vectors from such evidence weigh code by time, not by instructions. */
 bool hs_evidence_weighs_time(u64 evidence);
+
+/* How much of its event a sample stands for. A period of 0 or of days is damage. */
+static inline s64 hs_sample_period(const struct hs_sample *sample)
+{
+	return CLAMP(sample->period, 1, UINT64_C(1) << 48);
+}
 
 static inline bool hs_is_measurement(const struct hs_event *event)
 {

@@ -131,9 +131,9 @@ GString *hs_page_html(const struct hs_page_subject *subject)
 		const struct hs_task *task = all->pdata[i];
 		bool is_chosen = chosen_pid && task->key.pid == chosen_pid;
 
-		if (task->timeline && task->timeline->spans->len &&
-		    (is_chosen ||
-		     task->samples * MOST_TIMES_LESS >= ((struct hs_task *)all->pdata[0])->samples))
+		if (task->timeline && task->timeline->spans->len && !hs_task_is_idle(task) &&
+		    (is_chosen || !(hs_task_percent(profile, task) * MOST_TIMES_LESS <
+				    hs_task_percent(profile, all->pdata[0]))))
 			g_ptr_array_insert(tasks, is_chosen ? (int)chosen++ : -1, all->pdata[i]);
 	}
 	g_ptr_array_set_size(tasks, MIN(tasks->len, subject->rows));

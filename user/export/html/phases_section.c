@@ -3,6 +3,7 @@
 
 #include "aggregator/hot_code.h"
 #include "aggregator/hotspots.h"
+#include "aggregator/summary.h"
 #include "export/html/section.h"
 #include "export/top_down.h"
 
@@ -103,7 +104,7 @@ static void add_summary(struct hs_page *page, const struct hs_task *task,
 {
 	hs_page_add(page, "<summary><span class='chip c%d'>%c</span> %.1f%% of the task",
 		    hs_page_phase_colour(phase->label), phase->label,
-		    100.0 * phase->sum.samples / MAX(task->samples, 1));
+		    hs_phase_percent(task, phase));
 	if (functions->len)
 		hs_page_add(
 			page, ", mostly in <span class=code>%s</span>",
@@ -132,8 +133,8 @@ static void add_phase(struct hs_page *page, u32 task_index, const struct hs_phas
 	g_autoptr(GArray) blocks = hs_hot_code_of(&page->profile->sites, &phase->sum, HS_BLOCKS);
 
 	hs_page_add(page, "<details id='task%u%c'%s>", task_index, phase->label,
-		    100.0 * phase->sum.samples >=
-				    (double)LEAST_OPEN_PERCENT * page->profile->samples
+		    hs_phase_percent(task, phase) * hs_task_percent(page->profile, task) >=
+				    100.0 * LEAST_OPEN_PERCENT
 			    ? " open"
 			    : "");
 	add_summary(page, task, phase, functions, hs_tma_main_tree(&result));
@@ -178,9 +179,11 @@ void hs_page_add_phases(struct hs_page *page)
 	for (u32 i = 0; i < page->tasks->len; i++) {
 		const struct hs_task *task = page->tasks->pdata[i];
 
-		hs_page_add(page, "<h3 id='task%u'>%s <small>pid %d, tid %d, %.1f%% of the samples",
-			    i, hs_page_text(page, task->comm), (s32)task->key.pid,
-			    (s32)task->key.tid, 100.0 * task->samples / page->profile->samples);
+		hs_page_add(page, "<h3 id='task%u'>%s <small>pid %d, tid %d", i,
+			    hs_page_text(page, task->comm), (s32)task->key.pid, (s32)task->key.tid);
+		if (!isnan(hs_task_percent(page->profile, task)))
+			hs_page_add(page, ", %.1f%% of the run",
+				    hs_task_percent(page->profile, task));
 		if (g_hash_table_size(page->profile->workloads) > 1)
 			hs_page_add(page, ", workload %u", task->key.workload);
 		if (task->cgroup && strcmp(task->cgroup, "/") != 0)

@@ -1,6 +1,7 @@
 /* Each task's phases along the clock, with the chosen regions pinned below their process. */
 #include <math.h>
 
+#include "aggregator/history.h"
 #include "base/text.h"
 #include "export/html/section.h"
 
@@ -20,9 +21,9 @@ static double x_of(const struct clock *clock, double time_ns)
 	return LEFT + WIDTH * (time_ns - clock->start_ns) / clock->length_ns;
 }
 
-static const struct hs_span *span_at(const struct hs_task *task, u32 index)
+static const struct hs_span *span_at(const GArray *spans, u32 index)
 {
-	return &g_array_index(task->timeline->spans, struct hs_span, index);
+	return &g_array_index(spans, struct hs_span, index);
 }
 
 static void add_axis(struct hs_page *page, const struct clock *clock, int y)
@@ -43,14 +44,15 @@ static void add_axis(struct hs_page *page, const struct clock *clock, int y)
 static void add_task(struct hs_page *page, const struct clock *clock, u32 index, int y)
 {
 	const struct hs_task *task = page->tasks->pdata[index];
+	g_autoptr(GArray) spans = hs_history_spans(task);
 	double drawn_to = 0;
 
 	hs_page_add(page, "<a href='#task%u'><text class=end x='%d' y='%d'>%s %d</text></a>\n",
 		    index, LEFT - 8, y + 14,
 		    hs_page_take(page, g_strchomp(hs_text_fit(task->comm, NAME_COLUMNS))),
 		    (s32)task->key.tid);
-	for (u32 i = 0; i < task->timeline->spans->len; i++) {
-		const struct hs_span *span = span_at(task, i);
+	for (u32 i = 0; i < spans->len; i++) {
+		const struct hs_span *span = span_at(spans, i);
 		double x = x_of(clock, span->start_ns),
 		       width = MAX(x_of(clock, span->end_ns) - x, 1);
 		char label = span->phase->label;
@@ -85,11 +87,10 @@ static void spread_samples(const struct hs_page *page, const struct clock *clock
 {
 	for (const GList *link = page->profile->tasks.all.head; link; link = link->next) {
 		const struct hs_task *task = link->data;
+		g_autoptr(GArray) spans = is_of_regions(page, task) ? hs_history_spans(task) : NULL;
 
-		for (u32 i = 0;
-		     task->timeline && is_of_regions(page, task) && i < task->timeline->spans->len;
-		     i++) {
-			const struct hs_span *span = span_at(task, i);
+		for (u32 i = 0; spans && i < spans->len; i++) {
+			const struct hs_span *span = span_at(spans, i);
 			int first = CLAMP(x_of(clock, span->start_ns) - LEFT, 0, WIDTH - 1);
 			int last = CLAMP(x_of(clock, span->end_ns) - LEFT, first, WIDTH - 1);
 
