@@ -2,12 +2,16 @@
 PROGRAMS ?= open held_out threads
 REPEATS ?= 3
 
-.PHONY: bench-regions test-judge
+.PHONY: bench-regions bench-drift test-judge
 
 bench-regions: all
 	@scripts/install-packages judge
 	tests/judge/bench --hwsamp $(BUILD)/hwsamp --directory $(BUILD)/judge --repeats $(REPEATS) \
 		$(if $(SIMPOINT),--simpoint $(SIMPOINT)) $(PROGRAMS)
+
+bench-drift: all $(BUILD)/tools/find_markers
+	@scripts/install-packages judge
+	tests/judge/drift
 
 test-judge:
 	@scripts/install-packages judge

@@ -1,7 +1,7 @@
 # Speed and size beside peers, for docs/performance.md. Run it on an idle machine.
 .PHONY: bench bench-speed
 
-bench: bench-speed bench-phases bench-regions
+bench: bench-speed bench-phases bench-regions bench-drift
 
 .PHONY: bench-phases
 bench-phases:
@@ -16,5 +16,6 @@ bench-speed:
 	tests/bench/report
 	tests/bench/top
 	tests/bench/regions-memory
+	tests/bench/regions-scaling
 	tests/bench/handlers
 	$(if $(SIMPOINT),tests/bench/cluster,@echo "Clustering: skipped; SIMPOINT=PATH names SimPoint 3.2")

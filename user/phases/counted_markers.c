@@ -7,6 +7,9 @@
 /* With one counter at both ends, drift only shifts a region. With two it changes its length. */
 #define MIXED_RISK 0.3
 #define THREADED_MIXED_RISK 30 /* threads may reach the two in the other order */
+#define UNSTEADY_MIXED_RISK 10 /* where all counts drift; some then agree only by chance */
+#define MOST_STRETCH 4 /* of the time between two edges in the check run; speeds differ too */
+#define COLD_RISK 2 /* of a region that is left without a warm-up */
 #define DOUBTFUL_RISK 0.5
 #define LAYOUT_RISK 4 /* such a count can be several times larger or smaller in a simulator */
 #define CONVERGING_RISK 2 /* simulators round differently, and may not flush denormals to zero */
@@ -37,13 +40,26 @@ static double risk_at(const struct hs_counted_run *run, const struct hs_edge *ed
 /* Whether the check run vouches for a marker's place among those of other counters. */
 static bool can_stand_alone(const struct hs_counted_run *run, const struct hs_edge *edge, u32 index)
 {
-	return !edge->counters[index].moved && !(run->is_checked && run->counters[index].retired);
+	return !run->is_checked || !(edge->counters[index].moved || run->counters[index].retired ||
+				     run->drifts[index].is_suspect);
+}
+
+/* All but the risk of drift, which takes far longer to work out. */
+static double plain_risk(const struct hs_counted_run *run, const struct hs_edge *edge,
+			 const struct hs_edge *other, u32 index)
+{
+	if (isinf(edge->counters[index].slack) || (!other && !can_stand_alone(run, edge, index)))
+		return INFINITY;
+	return risk_at(run, edge, index) +
+	       (other ? risk_at(run, other, index)
+		      : run->counters[index].converges * CONVERGING_RISK);
 }
 
 /* The best counter for @edge, and for @other too unless that is NULL. */
 static u32 best_counter(const struct hs_counted_run *run, const struct hs_edge *edge,
 			const struct hs_edge *other, double *risk)
 {
+	double plain[HS_MAX_COUNTERS], bounds[HS_MAX_COUNTERS];
 	u32 best = HS_NO_MARKER;
 
 	*risk = 0;
@@ -51,16 +67,21 @@ static u32 best_counter(const struct hs_counted_run *run, const struct hs_edge *
 		return best;
 	*risk = INFINITY;
 	for (u32 i = 0; i < run->counter_count; i++) {
-		double sum = risk_at(run, edge, i);
+		plain[i] = plain_risk(run, edge, other, i);
+		bounds[i] = isinf(plain[i]) ? INFINITY : plain[i] + hs_drift_chance(run, i);
+		if (bounds[i] < *risk) {
+			*risk = bounds[i];
+			best = i;
+		}
+	}
+	if (best == HS_NO_MARKER)
+		return best;
+	/* The likeliest winner goes first, so that few others need a closer look. */
+	*risk = plain[best] + hs_drift_risk(run, best, edge, other);
+	for (u32 i = 0; i < run->counter_count; i++) {
+		double sum = bounds[i] < *risk ? plain[i] + hs_drift_risk(run, i, edge, other)
+					       : INFINITY;
 
-		if (!other && !can_stand_alone(run, edge, i))
-			continue;
-		if (sum < *risk && other)
-			sum += risk_at(run, other, i);
-		if (!other && run->counters[i].converges)
-			sum += CONVERGING_RISK;
-		if (sum < *risk)
-			sum += hs_drift_risk(run, i, edge, other);
 		if (sum < *risk) {
 			*risk = sum;
 			best = i;
@@ -69,8 +90,17 @@ static u32 best_counter(const struct hs_counted_run *run, const struct hs_edge *
 	return best;
 }
 
-struct hs_marker_choice hs_markers_choose(const struct hs_counted_run *run,
-					  const struct hs_counted_interval *interval)
+/* Whether the check run took about as long from one edge to the other. */
+static bool keep_their_order(const struct hs_counted_run *run, const struct hs_edge *edge,
+			     const struct hs_edge *later)
+{
+	return !run->is_checked || (later->rerun_ns >= edge->rerun_ns &&
+				    later->rerun_ns - edge->rerun_ns <=
+					    MOST_STRETCH * (later->work_ns - edge->work_ns));
+}
+
+static struct hs_marker_choice choose_ends(const struct hs_counted_run *run,
+					   const struct hs_counted_interval *interval)
 {
 	struct hs_marker_choice same, mixed;
 	double start_risk, end_risk;
@@ -83,10 +113,10 @@ struct hs_marker_choice hs_markers_choose(const struct hs_counted_run *run,
 	bool has_both = mixed.start != HS_NO_MARKER && mixed.end != HS_NO_MARKER;
 	bool can_cross = run->threads > 1 && has_both;
 
-	if (has_both &&
-	    !hs_markers_keep_order(run, mixed.start, interval->start, mixed.end, interval->end))
+	if (has_both && !keep_their_order(run, interval->start, interval->end))
 		return same;
-	mixed.risk = start_risk + end_risk + (can_cross ? THREADED_MIXED_RISK : MIXED_RISK);
+	mixed.risk = start_risk + end_risk + (can_cross ? THREADED_MIXED_RISK : MIXED_RISK) +
+		     has_both * UNSTEADY_MIXED_RISK * run->drifting_share;
 	return same.risk <= mixed.risk ? same : mixed;
 }
 
@@ -118,8 +148,10 @@ static u32 warmup_counter(const struct hs_counted_run *run,
 
 	if (!edge->work_ns)
 		return best;
-	if (best != HS_NO_MARKER && !hs_markers_keep_order(run, best, edge, start, interval->start))
+	if (!can_stand_alone(run, interval->start, start) ||
+	    !keep_their_order(run, edge, interval->start))
 		*risk = INFINITY;
+	*risk += UNSTEADY_MIXED_RISK * run->drifting_share;
 	if (isinf(risk_at(run, edge, start)))
 		return best;
 	double own_risk = risk_at(run, edge, start) + hs_drift_risk(run, start, edge, NULL);
@@ -128,6 +160,20 @@ static u32 warmup_counter(const struct hs_counted_run *run,
 		return best;
 	*risk = own_risk;
 	return start;
+}
+
+struct hs_marker_choice hs_markers_choose(const struct hs_counted_run *run,
+					  const struct hs_counted_interval *interval)
+{
+	struct hs_marker_choice choice = choose_ends(run, interval);
+	double risk = 0;
+
+	if (run->is_checked && choice.start != HS_NO_MARKER &&
+	    isinf(risk_at(run, interval->warmup, choice.start)))
+		warmup_counter(run, interval, choice.start, &risk);
+	choice.risk +=
+		isinf(risk) ? COLD_RISK : MIN(risk, UNSTEADY_MIXED_RISK * run->drifting_share);
+	return choice;
 }
 
 void hs_markers_place(const struct hs_counted_run *run, const struct hs_counted_interval *interval,

@@ -15,7 +15,6 @@
 
 /* Two runs may happen to differ by little: a third is 8 times as far off in one case of 13. */
 #define MARGIN 8
-#define MOST_STRETCH 4 /* of the time between two markers in the check run; speeds differ too */
 
 struct progress {
 	double work_ns, hits;
@@ -58,7 +57,7 @@ static double shift_ns(const struct hs_counted_run *run, u32 counter, const stru
 		    : 0;
 }
 
-static double chance_of(const struct hs_counted_run *run, u32 index)
+double hs_drift_chance(const struct hs_counted_run *run, u32 index)
 {
 	const struct hs_counter *counter = &run->counters[index];
 
@@ -104,7 +103,8 @@ double hs_drift_risk(const struct hs_counted_run *run, u32 counter, const struct
 	u64 seen = run->drifts[counter].hits;
 
 	/* Even if its length stays, the region is then another one. */
-	return chance_of(run, counter) * (1 + change_of_length(run, counter, edge, later, drift)) +
+	return hs_drift_chance(run, counter) *
+		       (1 + change_of_length(run, counter, edge, later, drift)) +
 	       (seen ? change_of_length(run, counter, edge, later, 2.0 * seen) : 0);
 }
 
@@ -113,26 +113,4 @@ double hs_drift_margin(const struct hs_counted_run *run, u32 counter)
 	const struct hs_drift *drift = &run->drifts[counter];
 
 	return drift->is_suspect ? LEAST_DRIFT + (double)MARGIN * drift->hits : 0;
-}
-
-/* How far a marker moves if its count is off by the whole margin, in direction @sign. */
-static double reach_ns(const struct hs_counted_run *run, u32 counter, const struct hs_edge *edge,
-		       int sign)
-{
-	return fabs(shift_ns(run, counter, edge, sign * hs_drift_margin(run, counter)) -
-		    shift_ns(run, counter, edge, 0));
-}
-
-bool hs_markers_keep_order(const struct hs_counted_run *run, u32 first, const struct hs_edge *edge,
-			   u32 second, const struct hs_edge *later)
-{
-	double length_ns = later->work_ns - edge->work_ns;
-
-	if (first == second || !run->is_checked)
-		return true;
-	if (edge->counters[first].moved || later->counters[second].moved ||
-	    later->rerun_ns < edge->rerun_ns ||
-	    later->rerun_ns - edge->rerun_ns > MOST_STRETCH * length_ns)
-		return false;
-	return reach_ns(run, first, edge, 1) + reach_ns(run, second, later, -1) < length_ns / 2;
 }

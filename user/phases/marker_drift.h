@@ -7,6 +7,9 @@
 
 #include "phases/counted_run.h"
 
+/* That its count differs in a simulator. No risk below is less than this. */
+double hs_drift_chance(const struct hs_counted_run *run, u32 counter);
+
 /*
  * The change in a region's length that is to be expected from this, in intervals. @counter marks
  * @edge and, unless that is NULL, the @later one too.
@@ -16,8 +19,3 @@ double hs_drift_risk(const struct hs_counted_run *run, u32 counter, const struct
 
 /* How many hits more or fewer another native run must be allowed: 0 unless the check says so. */
 double hs_drift_margin(const struct hs_counted_run *run, u32 counter);
-
-/* Whether, for all the check showed, another run meets the marker of @first well before the other.
- */
-bool hs_markers_keep_order(const struct hs_counted_run *run, u32 first, const struct hs_edge *edge,
-			   u32 second, const struct hs_edge *later);
