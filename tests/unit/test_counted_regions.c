@@ -79,7 +79,7 @@ static void assert_totals_within(const struct hs_counted_run *run, const struct 
 			       hs_counted_hits(hs_counted_interval_at(run, region->interval),
 					       counter);
 		}
-		assert_float_equal(sum / run->totals[counter], 1, share);
+		assert_near(sum / run->totals[counter], 1, share);
 	}
 }
 
@@ -116,8 +116,8 @@ TEST(no_error_is_expected_when_all_is_simulated)
 		two_phases(hs_cutting_for(&all, HS_NS_PER_S, 1), 1000, 1);
 	hs_auto(hs_regions) struct hs_regions *regions = choose(run);
 
-	assert_float_equal(hs_regions_simulated_percent(regions), 100, 1e-6);
-	assert_float_equal(regions->expected_error_percent, 0, 0.01);
+	assert_near(hs_regions_simulated_percent(regions), 100, 1e-6);
+	assert_near(regions->expected_error_percent, 0, 0.01);
 }
 
 TEST(passing_the_budget_by_time_in_the_kernel_is_noted)
@@ -194,7 +194,7 @@ TEST(markers_in_the_start_up_alone_give_no_regions)
 		add(run, SLICE_NS, (struct hs_hits){ i < 20 ? OUTER : INNER, 100 },
 		    (struct hs_hits){});
 	hs_counted_run_finish(run);
-	counters[INNER].use = HS_COUNTER_FEATURE; /* as --check does */
+	counters[INNER].use = HS_COUNTER_FEATURE;
 	assert_int_equal(hs_counted_regions_choose(run, &USUAL, regions, NULL, &err), -ENOENT);
 }
 
@@ -245,9 +245,9 @@ TEST(a_quiet_branch_may_drift_by_a_share_of_its_functions_busy_path)
 	const struct hs_edge *edge = hs_counted_interval_at(run, 950)->start;
 
 	/* Two hits and 0.5% of 95,000, or 1% of its own 5,000, at 100 hits an interval. */
-	assert_float_equal(hs_drift_risk(run, INNER, edge, NULL), 0.02 * (1 + 4.77), 1e-4);
+	assert_near(hs_drift_risk(run, INNER, edge, NULL), 0.02 * (1 + 4.77), 1e-4);
 	counters[OUTER].function = 1;
-	assert_float_equal(hs_drift_risk(run, INNER, edge, NULL), 0.02 * (1 + 0.52), 1e-4);
+	assert_near(hs_drift_risk(run, INNER, edge, NULL), 0.02 * (1 + 0.52), 1e-4);
 }
 
 /* As with free(), which a uniform program calls only at its start and in its clean-up. */
@@ -302,11 +302,10 @@ TEST(a_counter_that_wakes_after_a_long_silence_is_no_boundary_while_another_can_
 	const struct hs_counted_interval *last = hs_counted_interval_at(run, 1000);
 
 	/* Five hits too many move it back by 999 intervals, and five too few by next to nothing. */
-	assert_float_equal(hs_drift_risk(run, OTHER, last->start, NULL), 0.005 * (1 + 999 / 2.0),
-			   0.001);
+	assert_near(hs_drift_risk(run, OTHER, last->start, NULL), 0.005 * (1 + 999 / 2.0), 0.001);
 	assert_int_equal(hs_markers_choose(run, last).start, INNER);
 	last = hs_counted_interval_at(run, 500);
-	assert_float_equal(hs_drift_risk(run, INNER, last->start, last->end), 0.02, 1e-6);
+	assert_near(hs_drift_risk(run, INNER, last->start, last->end), 0.02, 1e-6);
 }
 
 TEST(spinning_is_not_work)
@@ -345,7 +344,7 @@ TEST(a_hot_counter_is_retired_only_if_another_can_stand_for_it)
 	throttle_loop(counters, hits, 3);
 	assert_true(counters[INNER].retired);
 	assert_false(counters[OUTER].retired || counters[SPIN].retired);
-	assert_float_equal(counters[OUTER].instructions, 10 + 10 * 1000, 1e-6);
+	assert_near(counters[OUTER].instructions, 10 + 10 * 1000, 1e-6);
 }
 
 /* One window of two threads that take turns. INNER is hot in those of @hot, and alone there. */

@@ -8,13 +8,6 @@
 
 #define SHARED_TABLES "../shared/tma/pmu-events"
 
-#define assert_near(value, expected, tolerance)                                     \
-	do {                                                                        \
-		if (!(fabs((value) - (expected)) <= (tolerance)))                   \
-			fail_msg("%s is %.12g, not %.12g", #value, (double)(value), \
-				 (double)(expected));                               \
-	} while (0)
-
 /* A CPU of each built-in model and of each shared table. Ends with NULL. */
 extern const char *const modelled_cpus[];
 

@@ -1,6 +1,7 @@
 /* cmocka, and what all unit tests share. They run from the top of the checkout. */
 #pragma once
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -24,6 +25,14 @@
 	do {                                       \
 		if (call)                          \
 			fail_msg("%s", err.cause); \
+	} while (0)
+
+/* Unlike assert_float_equal(), it fails on NaN. */
+#define assert_near(value, expected, tolerance)                                     \
+	do {                                                                        \
+		if (!(fabs((value) - (expected)) <= (tolerance)))                   \
+			fail_msg("%s is %.12g, not %.12g", #value, (double)(value), \
+				 (double)(expected));                               \
 	} while (0)
 
 #define assert_contains(text, part)                                  \

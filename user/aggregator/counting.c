@@ -1,6 +1,7 @@
 #include "aggregator/counting.h"
 
 #include <math.h>
+#include <sys/resource.h>
 
 #include "phases/counted_check.h"
 #include "phases/counted_markers.h"
@@ -23,6 +24,8 @@
 #define UNSAMPLED_THREAD_NS HS_NS_PER_MS
 #define UNSAMPLED_RUN_NS (30 * HS_NS_PER_MS)
 #define REPEATABLE "make it repeat itself: fix its seeds, and the number of its steps and threads"
+#define ROOMIER \
+	"raise ulimit -v, as counters add up to 140 MiB and 100 KiB a thread; or " REPEATABLE
 
 /* Leaves out the time in wait loops. */
 static u64 expected_work_ns(const struct hs_counting *counting)
@@ -95,6 +98,13 @@ static u64 slice_length(const struct hs_counting *counting, u32 per_interval)
 		     LONGEST_SLICE_NS);
 }
 
+static bool has_address_limit(void)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY;
+}
+
 static int run_pass(struct pass *pass, const struct hs_target *target, struct hs_err *err)
 {
 	const struct hs_counting *counting = pass->counting;
@@ -116,7 +126,7 @@ static int run_pass(struct pass *pass, const struct hs_target *target, struct hs
 
 	hs_child_free(child);
 	if (!ret && status != counting->status)
-		return hs_fail(err, ECANCELED, REPEATABLE,
+		return hs_fail(err, ECANCELED, has_address_limit() ? ROOMIER : REPEATABLE,
 			       "the runs diverged: this one ended with %s, the first with %s", now,
 			       before);
 	if (!ret && !found)

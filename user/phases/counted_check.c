@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define NEVER UINT32_MAX
+#define STALL 3 /* an interval that took this many times as long as in the second run */
 #define MOST_GROWTH 10.0 /* of one counter: one that is seldom hit says little about time */
 
 /* Where the second run was at one counter's count of one edge. Slices count from 1. */
@@ -12,13 +13,23 @@ struct passage {
 	u32 reached, left; /* the slices with the count's last hit and with the marker's */
 };
 
+/* The CPU time of the second run around a slice that a passage names. */
+struct moment {
+	u32 slice;
+	u64 earliest_ns, latest_ns;
+};
+
 G_STATIC_ASSERT(3 * HS_MAX_STRETCHES <= UINT16_MAX);
 
 struct hs_counted_check {
 	struct hs_counted_run *run;
 	GPtrArray *edges; /* in order */
 	GArray *passages; /* by edge */
-	u32 slices;
+	GArray *moments; /* by slice */
+	struct moment now;
+	u64 slice_start_ns;
+	struct moment
+		*edge_moments; /* by edge; the slice is NEVER unless all counters agree on it */
 	u64 slice_ns;
 	u64 totals[HS_MAX_COUNTERS];
 	u32 to_reach[HS_MAX_COUNTERS], to_leave[HS_MAX_COUNTERS]; /* passages */
@@ -102,6 +113,8 @@ struct hs_counted_check *hs_counted_check_new(struct hs_counted_run *run, u64 sl
 	check->slice_ns = slice_ns;
 	check->edges = list_edges(run);
 	check->passages = g_array_new(false, false, sizeof(struct passage));
+	check->moments = g_array_new(false, false, sizeof(struct moment));
+	check->edge_moments = g_new0(struct moment, check->edges->len);
 	list_passages(check);
 	return check;
 }
@@ -112,12 +125,20 @@ void hs_counted_check_free(struct hs_counted_check *check)
 		return;
 	g_ptr_array_unref(check->edges);
 	g_array_unref(check->passages);
+	g_array_unref(check->moments);
+	g_free(check->edge_moments);
 	g_free(check);
 }
 
 void hs_counted_check_add(struct hs_counted_check *check, const struct hs_slice *slice)
 {
-	check->slices++;
+	bool is_named = false;
+
+	/* A silence before a marker may end the slice before the marker's own. */
+	check->now.earliest_ns = check->slice_start_ns;
+	check->slice_start_ns = check->now.latest_ns;
+	check->now.latest_ns += slice->cpu_ns;
+	check->now.slice++;
 	for (const struct hs_hits *hit = slice->hits; hit < slice->hits + slice->hit_count; hit++) {
 		u32 *to_reach = &check->to_reach[hit->counter];
 		u32 *to_leave = &check->to_leave[hit->counter];
@@ -127,20 +148,28 @@ void hs_counted_check_add(struct hs_counted_check *check, const struct hs_slice 
 		       count_at(check, passage_at(check, *to_reach)) <= total) {
 			struct passage *passage = passage_at(check, *to_reach);
 
-			passage->reached = MIN(passage->reached, check->slices);
+			passage->reached = MIN(passage->reached, check->now.slice);
 			*to_reach = passage->next;
 		}
 		while (*to_leave != NEVER &&
 		       count_at(check, passage_at(check, *to_leave)) < total) {
-			passage_at(check, *to_leave)->left = check->slices;
+			passage_at(check, *to_leave)->left = check->now.slice;
+			is_named = true;
 			*to_leave = passage_at(check, *to_leave)->next;
 		}
 	}
+	if (is_named)
+		g_array_append_val(check->moments, check->now);
 }
 
 static int by_value(const void *left, const void *right)
 {
 	return HS_COMPARE(*(const u32 *)left, *(const u32 *)right);
+}
+
+static bool has_equal_totals(const struct hs_counted_check *check, u32 counter)
+{
+	return check->totals[counter] == check->run->totals[counter];
 }
 
 /*
@@ -152,24 +181,42 @@ static u32 agreed_slice(const struct hs_counted_check *check, const struct passa
 {
 	u32 ends[2 * HS_MAX_COUNTERS], count = 0, last_reached = 0, first_left = NEVER;
 
-	for (int takes_all = 0; takes_all < 2 && !count; takes_all++)
-		for (const struct passage *at = first; at < end; at++) {
-			if (!takes_all &&
-			    check->totals[at->counter] != check->run->totals[at->counter])
-				continue;
-			ends[count++] = at->reached;
-			ends[count++] = at->left;
-			last_reached = MAX(last_reached, at->reached);
-			first_left = MIN(first_left, at->left);
-		}
-	if (last_reached <= first_left) /* all agree, as is usual */
+	bool is_steady = false;
+
+	for (const struct passage *at = first; at < end; at++)
+		is_steady |= has_equal_totals(check, at->counter);
+	for (const struct passage *at = first; at < end; at++) {
+		if (is_steady && !has_equal_totals(check, at->counter))
+			continue;
+		ends[count++] = at->reached;
+		ends[count++] = at->left;
+		last_reached = MAX(last_reached, at->reached);
+		first_left = MIN(first_left, at->left);
+	}
+	if (last_reached <= first_left) { /* all agree, as is usual */
+		const struct moment *moment =
+			bsearch(&first_left, check->moments->data, check->moments->len,
+				sizeof(*moment), by_value);
+
+		if (moment && is_steady)
+			check->edge_moments[first->edge] = *moment;
 		return first_left;
+	}
 	qsort(ends, count, sizeof(*ends), by_value);
-	return ends[count / 2];
+	/* A tie goes to the side that is nearer to the same share of the run. */
+	double share = (double)edge_at(check, first->edge)->work_ns / check->run->work_ns;
+	u32 early = ends[count / 2 - 1], late = ends[count / 2];
+
+	return share * check->now.slice < early + (late - early) / 2.0 ? early : late;
 }
 
 static void place_edges(const struct hs_counted_check *check)
 {
+	for (u32 i = 1; i < check->edges->len; i++) {
+		check->edge_moments[i] = check->now;
+		if (!edge_at(check, i)->is_exit)
+			check->edge_moments[i].slice = NEVER;
+	}
 	for (u32 first = 0, end = 0; first < check->passages->len; first = end) {
 		u32 edge = passage_at(check, first)->edge;
 
@@ -245,6 +292,45 @@ static void find_suspects(struct hs_counted_run *run)
 	}
 }
 
+/* The time from one edge to the next in the second run, if the first run took far longer. */
+static u64 length_without_stall(const struct hs_counted_check *check, u32 edge)
+{
+	const struct moment *from = &check->edge_moments[edge], *to = from + 1;
+	u64 length_ns = edge_at(check, edge + 1)->work_ns - edge_at(check, edge)->work_ns;
+
+	if (from->slice > to->slice || to->slice == NEVER)
+		return length_ns;
+	u64 again_ns = MAX(to->latest_ns - from->earliest_ns, check->run->cutting.interval_ns);
+
+	return length_ns > STALL * again_ns ? again_ns : length_ns;
+}
+
+/*
+ * When a hypervisor stalls the machine, the thread is charged for the time. That looks like a long
+ * stretch of code without a counter, but it does not come again in the same place.
+ */
+static void remove_stalls(const struct hs_counted_check *check)
+{
+	struct hs_counted_run *run = check->run;
+	g_autofree u64 *lengths = g_new(u64, check->edges->len);
+
+	for (u32 i = 0; i < run->intervals->len; i++)
+		hs_counted_interval_at(run, i)->stretch_ns -=
+			hs_counted_length(hs_counted_interval_at(run, i));
+	for (u32 i = 0; i + 1 < check->edges->len; i++)
+		lengths[i] = length_without_stall(check, i);
+	for (u32 i = 0; i + 1 < check->edges->len; i++)
+		edge_at(check, i + 1)->work_ns = edge_at(check, i)->work_ns + lengths[i];
+	run->work_ns = 0;
+	for (u32 i = 0; i < run->intervals->len; i++) {
+		struct hs_counted_interval *interval = hs_counted_interval_at(run, i);
+
+		interval->stretch_ns += hs_counted_length(interval);
+		interval->kernel_ns = MIN(interval->kernel_ns, hs_counted_length(interval));
+		run->work_ns += interval->stretch_ns;
+	}
+}
+
 u32 hs_counted_check_finish(struct hs_counted_check *check)
 {
 	struct hs_counted_run *run = check->run;
@@ -253,12 +339,16 @@ u32 hs_counted_check_finish(struct hs_counted_check *check)
 
 	for (u32 i = 0; i < run->counter_count; i++)
 		if (is_compared(&run->counters[i]))
-			run->drifts[i].hits = MAX(run->totals[i], check->totals[i]) -
-					      MIN(run->totals[i], check->totals[i]);
+			run->drifts[i].hits = run->drifts[i].in_total =
+				MAX(run->totals[i], check->totals[i]) -
+				MIN(run->totals[i], check->totals[i]);
 	place_edges(check);
 	for (u32 i = 0; i < check->passages->len; i++)
 		judge_passage(check, passage_at(check, i));
 	find_suspects(run);
+	/* Only then are the edges neighbours, and the time between them that of the same code. */
+	if (run->threads == 1 && run->intervals_per_stretch == 1)
+		remove_stalls(check);
 	for (u32 i = 0; i < run->counter_count; i++) {
 		samples += is_compared(&run->counters[i]) ? run->counters[i].samples : 0;
 		drifting_samples += run->drifts[i].hits ? run->counters[i].samples : 0;

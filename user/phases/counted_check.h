@@ -22,7 +22,10 @@ void hs_counted_check_free(struct hs_counted_check *check);
 HS_DEFINE_AUTO(hs_counted_check, hs_counted_check_free)
 
 void hs_counted_check_add(struct hs_counted_check *check, const struct hs_slice *slice);
-/* Writes the findings to the run and its edges. Returns how many counters drift. */
+/*
+ * Writes the findings to the run and its edges, and takes stalls of the machine out of its times.
+ * Returns how many counters drift.
+ */
 u32 hs_counted_check_finish(struct hs_counted_check *check);
 
 /* The second run's work over the first's, by their counts. */

@@ -41,6 +41,7 @@ struct hs_cutting {
 /* What the check run showed of a counter. */
 struct hs_drift {
 	u64 hits; /* the most by which its count was off */
+	u64 in_total; /* by how much it was at the end */
 	bool is_suspect; /* some count in its function was off, so its own may agree by chance */
 };
 

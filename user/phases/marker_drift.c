@@ -112,5 +112,9 @@ double hs_drift_margin(const struct hs_counted_run *run, u32 counter)
 {
 	const struct hs_drift *drift = &run->drifts[counter];
 
-	return drift->is_suspect ? LEAST_DRIFT + (double)MARGIN * drift->hits : 0;
+	if (!drift->is_suspect)
+		return 0;
+	/* Drift on the way may be a new order of the same hits, or a random walk that came back. */
+	return LEAST_DRIFT +
+	       MARGIN * MAX(drift->in_total, MIN(drift->hits, sqrt(run->totals[counter]) / 2));
 }

@@ -17,5 +17,5 @@ double hs_drift_chance(const struct hs_counted_run *run, u32 counter);
 double hs_drift_risk(const struct hs_counted_run *run, u32 counter, const struct hs_edge *edge,
 		     const struct hs_edge *later);
 
-/* How many hits more or fewer another native run must be allowed: 0 unless the check says so. */
+/* How many hits fewer another native run may end with: 0 unless the check says so. */
 double hs_drift_margin(const struct hs_counted_run *run, u32 counter);

@@ -28,7 +28,7 @@ struct tracer {
 	GHashTable *known; /* every task whose first stop has been dealt with */
 	GHashTable *early; /* tasks that stopped before their parent's event was seen */
 	GHashTable *paused; /* threads held while counters are taken out */
-	bool pausing;
+	bool pausing, lacked_slots;
 };
 
 static bool is_counted(const struct tracer *tracer, pid_t tid)
@@ -61,9 +61,10 @@ static int add_thread(struct tracer *tracer, pid_t tid, struct hs_err *err)
 {
 	u64 slot = hs_slot_reader_add(tracer->reader, tid);
 
-	if (!slot)
-		return hs_fail(err, EAGAIN, "give the program a fixed number of threads",
-			       "it started far more threads than in the sampling run");
+	if (!slot) { /* the command still runs to its end */
+		tracer->lacked_slots = true;
+		slot = hs_slot_reader_spare(tracer->reader);
+	}
 	g_hash_table_add(tracer->threads, KEY(tid));
 	if (hs_arch_set_slot(tid, slot) && errno != ESRCH)
 		return hs_fail_errno(err, NULL, "cannot give thread %d its counters", tid);
@@ -315,5 +316,8 @@ int hs_count_in_child(struct hs_child *child, const struct hs_count_request *req
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	hs_child_note_exit(child, tracer.root_status);
 	*found = tracer.target;
+	if (!ret && tracer.lacked_slots)
+		return hs_fail(err, EAGAIN, "give the program a fixed number of threads",
+			       "it started far more threads than in the sampling run");
 	return ret;
 }
