@@ -203,6 +203,8 @@ static char *verdict_advice(const struct hs_tma_tree *tree)
 {
 	g_autofree char *path = hs_tma_path(tree);
 
+	if (tree->contradiction)
+		return g_strdup_printf("No verdict: %s.", tree->contradiction);
 	if (tree->limit == HS_TMA_NO_NODE)
 		return g_strdup(tree->verdict == HS_TMA_NO_BOTTLENECK
 					? "No bottleneck: no node of level 1 is over its threshold."

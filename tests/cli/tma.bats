@@ -37,6 +37,27 @@ make_source() {
 	"$BATS_TEST_DIRNAME/tma_vectors.py" "$SHARED/tma/vectors" built-in
 }
 
+@test "tma: counts that cannot be true give no verdict" {
+	recount() { sed -E "s/^[0-9]+(,,($1),)/$2\\1/" "$COUNTS" >counts.csv; }
+	for event in UOPS_RETIRED.RETIRE_SLOTS UOPS_ISSUED.ANY IDQ_UOPS_NOT_DELIVERED.CORE; do
+		recount $event 0
+		import counts.csv --json >out
+		expect_json out '.trees[0] | .bottleneck == "undetermined" and .path == [] and
+			any(.nodes[]; .level == 1 and .percent == null and (.cause | test("stayed 0")))'
+	done
+	recount CYCLE_ACTIVITY.STALLS_TOTAL 0
+	import counts.csv --json | json_holds '.trees[0].bottleneck == "tma_backend_bound"'
+
+	for wrong in 'INST_RETIRED.ANY 2250000000' 'UOPS_RETIRED.RETIRE_SLOTS 3000000000'; do
+		# shellcheck disable=SC2086
+		recount $wrong
+		import counts.csv --json >out
+		expect_json out '.trees[0] | .bottleneck == "undetermined" and .contradiction != null and
+			all(.nodes[]; .over | not)'
+		import counts.csv | grep 'No verdict: the counts cannot be true'
+	done
+}
+
 @test "tma: a PAUSE loop is traced to Slow_Pause, with and without tables" {
 	need_shared tma
 	for tables in built-in "$TABLES" "$TABLES/arch" "$TABLES/arch/x86"; do

@@ -57,6 +57,23 @@ const char *mock_sysfs_alder_lake(void)
 	return directory;
 }
 
+const char *mock_sysfs_haswell(bool smt)
+{
+	const char *directory = make_machine(smt ? "haswell_smt" : "haswell");
+
+	add(directory, "cpu", intel_core);
+	add(directory, "cpu",
+	    "type 4;events/cpu-cycles event=0x3c;events/topdown-total-slots event=0x3c,umask=0x0;"
+	    "events/topdown-total-slots.scale 4;events/topdown-slots-issued event=0xe,umask=0x1;"
+	    "events/topdown-slots-retired event=0xc2,umask=0x2;"
+	    "events/topdown-fetch-bubbles event=0x9c,umask=0x1;"
+	    "events/topdown-recovery-bubbles event=0xd,umask=0x3,cmask=1;"
+	    "events/topdown-recovery-bubbles.scale 4");
+	if (smt)
+		add(directory, "cpu", "events/topdown-total-slots event=0x3c,umask=0x0,any=1");
+	return directory;
+}
+
 const char *mock_sysfs_zen4(void)
 {
 	const char *directory = make_machine("zen4");

@@ -108,11 +108,11 @@ static json_t *tree_json(const struct hs_tma_tree *tree, bool measured_only)
 			json_array_append_new(path, json_string(node->name));
 	}
 	return json_pack(
-		"{ss ss so ss? ss? so so so}", "pmu", tree->pmu, "bottleneck",
-		hs_tma_verdict_name(tree), "path", path, "advice", limit ? limit->advice : NULL,
-		"sample_with", limit ? limit->sample_with : NULL, "ipc", hs_json_real(tree->ipc),
-		"time_ns", isnan(tree->time_ns) ? json_null() : hs_json_count(tree->time_ns),
-		"nodes", nodes);
+		"{ss ss? ss so ss? ss? so so so}", "pmu", tree->pmu, "contradiction",
+		tree->contradiction, "bottleneck", hs_tma_verdict_name(tree), "path", path,
+		"advice", limit ? limit->advice : NULL, "sample_with",
+		limit ? limit->sample_with : NULL, "ipc", hs_json_real(tree->ipc), "time_ns",
+		isnan(tree->time_ns) ? json_null() : hs_json_count(tree->time_ns), "nodes", nodes);
 }
 
 json_t *hs_export_tma_trees(const struct hs_tma_result *result, bool measured_only)

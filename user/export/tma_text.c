@@ -109,7 +109,10 @@ static void print_verdict(FILE *out, const struct hs_tma_tree *tree, const char 
 	const char *fault = missing_root_fault(tree);
 
 	if (tree->limit == HS_TMA_NO_NODE) {
-		if (fault)
+		if (tree->contradiction)
+			fprintf(out, "%sNo verdict: the counts cannot be true, as %s.\n", indent,
+				tree->contradiction);
+		else if (fault)
 			fprintf(out, "%sNo verdict: level 1 is incomplete, as %s.\n", indent,
 				fault);
 		else
@@ -185,9 +188,9 @@ char *hs_export_tma_summary(const struct hs_tma_tree *tree)
 		else
 			g_string_append(line, " ?  ");
 	}
-	g_string_append(line, *path			 ? path
-			      : missing_root_fault(tree) ? "no verdict"
-							 : "no bottleneck");
+	g_string_append(line, *path						? path
+			      : tree->contradiction || missing_root_fault(tree) ? "no verdict"
+										: "no bottleneck");
 	return g_string_free(line, FALSE);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tma/advice.h"
+#include "tma/plausible.h"
 
 /* Multiplexing moves a share a little. Beyond these it is simply wrong. */
 #define LEAST_PERCENT (-5.0)
@@ -16,11 +17,13 @@ struct value {
 	double number;
 	double measured; /* infinite if it rests on no counter */
 	const struct hs_tma_event *missing;
+	bool is_stuck; /* @missing was counted, and cannot have been 0 */
 };
 
 struct evaluation {
 	const struct hs_tma_readings *readings;
 	struct value *values; /* by index of metric */
+	double activity;
 };
 
 /* The evaluation of one metric and its helpers. */
@@ -105,6 +108,14 @@ static void lower_measured(struct value *value, double measured)
 		value->measured = measured;
 }
 
+static void note_missing(struct value *value, const struct hs_tma_event *event, bool is_stuck)
+{
+	if (value->missing)
+		return;
+	value->missing = event;
+	value->is_stuck = is_stuck;
+}
+
 static double event_value(struct scope *scope, const struct hs_tma_event *event)
 {
 	bool counted = hs_tma_event_is_counted(event);
@@ -115,11 +126,16 @@ static double event_value(struct scope *scope, const struct hs_tma_event *event)
 	double measured;
 
 	if (!readings->len) {
-		scope->value.missing = scope->value.missing ?: event;
+		note_missing(&scope->value, event, false);
 		return NAN;
 	}
 	double count = pool(readings, event, &measured);
 
+	if (count == 0 && scope->evaluation->activity * (measured > 0 ? MIN(measured, 1) : 1) >=
+				  hs_tma_event_sure_after(event)) {
+		note_missing(&scope->value, event, true);
+		return NAN;
+	}
 	if (counted)
 		lower_measured(&scope->value, measured);
 	return count;
@@ -140,7 +156,7 @@ static double leaf_value(const struct hs_expr *leaf, void *context)
 	const struct value *node = metric_value(scope->evaluation, metric);
 
 	lower_measured(&scope->value, node->measured);
-	scope->value.missing = scope->value.missing ?: node->missing;
+	note_missing(&scope->value, node->missing, node->is_stuck);
 	return node->missing ? NAN : node->number;
 }
 
@@ -172,7 +188,10 @@ static void set_value(struct evaluation *evaluation, const struct hs_tma_metric 
 		node->fault = metric->fault;
 	} else if (value->missing) {
 		node->status = HS_TMA_NOT_COUNTED;
-		node->fault = hs_tma_text("%s was not counted", value->missing->label);
+		node->fault =
+			hs_tma_text(value->is_stuck ? "%s stayed 0, as when a hypervisor filters it"
+						    : "%s was not counted",
+				    value->missing->label);
 	} else if (!isfinite(percent)) {
 		node->status = HS_TMA_ZERO_DIVISOR;
 		node->fault = "a divisor was counted as 0";
@@ -211,12 +230,28 @@ static void add_node(struct evaluation *evaluation, const struct hs_tma_metric *
 	tree->node_count++;
 }
 
+/* The largest count, which is about that of the cycles, instructions or slots. */
+static double activity_of(const struct hs_tma_readings *readings)
+{
+	double largest = 0;
+
+	for (guint i = 0; i < readings->groups->len; i++) {
+		const struct hs_tma_reading *reading =
+			&g_array_index(readings->groups, struct hs_tma_reading, i);
+
+		for (int k = 0; k < reading->event_count; k++)
+			if (hs_tma_event_is_counted(reading->events[k]))
+				largest = MAX(largest, reading->counts[k]);
+	}
+	return largest;
+}
+
 void hs_tma_evaluate(const struct hs_tma_model *model, const struct hs_tma_unit *unit,
 		     const struct hs_tma_readings *readings, int max_level,
 		     struct hs_tma_result *result)
 {
 	g_autofree struct value *values = g_new0(struct value, unit->metrics->len);
-	struct evaluation evaluation = { readings, values };
+	struct evaluation evaluation = { readings, values, activity_of(readings) };
 	struct hs_tma_tree *tree = &result->trees[result->tree_count++];
 
 	result->cpuid = model->cpuid;
@@ -236,5 +271,6 @@ void hs_tma_evaluate(const struct hs_tma_model *model, const struct hs_tma_unit 
 		if (metric->level <= max_level)
 			add_node(&evaluation, metric, tree);
 	}
+	tree->contradiction = hs_tma_contradiction(tree);
 	hs_tma_judge(tree);
 }

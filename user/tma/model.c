@@ -80,6 +80,8 @@ static void describe_node(struct hs_tma_binder *binder, struct hs_tma_metric *no
 	const char *scale_unit = hs_table_text(entry, "ScaleUnit");
 	const char *threshold = hs_table_text(entry, "MetricThreshold");
 
+	if (hs_table_text(entry, HS_TABLE_UNAVAILABLE))
+		node->fault = hs_tma_text("%s", hs_table_text(entry, HS_TABLE_UNAVAILABLE));
 	node->scale = g_ascii_strtod(scale_unit ?: "", NULL) ?: 100;
 	node->basis = node->level <= 2 ? "slots" : basis_named_first(scale_unit);
 	node->basis = node->basis ?: basis_named_first(hs_table_text(entry, "BriefDescription"));
@@ -173,6 +175,9 @@ static int build_tree(const struct hs_table *table, struct hs_tma_binder *binder
 
 static const char *ipc_formula(const struct hs_tma_binder *binder)
 {
+	if (hs_tma_binder_has_event(binder, "instructions") &&
+	    hs_tma_binder_has_event(binder, "cycles"))
+		return "instructions / cycles";
 	if (hs_tma_binder_has_event(binder, "ex_ret_instr"))
 		return "ex_ret_instr / ls_not_halted_cyc";
 	if (hs_tma_binder_has_event(binder, "cpu_cycles"))

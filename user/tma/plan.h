@@ -12,6 +12,7 @@ struct hs_tma_request {
 	int max_level;
 	bool evenly; /* all groups get the same time: no drill-down */
 	bool only_user, only_kernel;
+	bool accepts_ipc; /* where no tree can be had, cycles and instructions are counted */
 };
 
 /* What one PMU offers this user. */

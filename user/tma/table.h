@@ -7,6 +7,9 @@
 #define HS_TABLE_MAX_FILE_SIZE (16 << 20)
 #define HS_TABLE_MAX_MAPFILE_SIZE (64 << 10)
 
+/* A field of our own, in place of a formula: why a node can have no value. */
+#define HS_TABLE_UNAVAILABLE "Unavailable"
+
 struct hs_table {
 	const char *cpuid; /* interned, as are @origin and @caveat */
 	const char *origin; /* "built-in model", or "skylake table v59" */

@@ -61,10 +61,11 @@ static int leading_child(const struct hs_tma_tree *tree, int parent, bool need_o
 
 void hs_tma_judge(struct hs_tma_tree *tree)
 {
-	bool complete = true, has_thresholds = false;
+	bool complete = !tree->contradiction, has_thresholds = false;
 
 	for (int i = 0; i < tree->node_count; i++) {
 		tree->nodes[i].on_path = false;
+		tree->nodes[i].over &= !tree->contradiction;
 		if (tree->nodes[i].level == 1) {
 			complete &= !isnan(tree->nodes[i].percent);
 			has_thresholds |= tree->nodes[i].has_threshold;
@@ -79,7 +80,7 @@ void hs_tma_judge(struct hs_tma_tree *tree)
 		tree->nodes[next].on_path = true;
 		tree->limit = next;
 	}
-	if (!has_thresholds)
+	if (!has_thresholds && !tree->contradiction)
 		tree->verdict = HS_TMA_NO_THRESHOLDS;
 	else if (!complete)
 		tree->verdict = HS_TMA_UNDETERMINED;

@@ -35,7 +35,7 @@ struct hs_tma_node {
 enum hs_tma_verdict {
 	HS_TMA_BOTTLENECK,
 	HS_TMA_NO_BOTTLENECK, /* no level 1 node is over its threshold */
-	HS_TMA_UNDETERMINED, /* a level 1 node has no value */
+	HS_TMA_UNDETERMINED, /* a level 1 node has no value, or the counts cannot be true */
 	HS_TMA_NO_THRESHOLDS, /* AMD and Arm publish none */
 };
 
@@ -45,6 +45,7 @@ struct hs_tma_tree {
 	int node_count;
 	enum hs_tma_verdict verdict;
 	int limit; /* the bottleneck; without thresholds the largest node; else HS_TMA_NO_NODE */
+	const char *contradiction; /* why the counts cannot be true, or NULL */
 	double ipc; /* NaN if unknown */
 	double time_ns; /* CPU time on this kind of core; NaN if unknown */
 };

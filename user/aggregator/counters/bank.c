@@ -1,5 +1,6 @@
 #include "aggregator/counters/bank.h"
 
+#include "aggregator/counters/plain_tables.h"
 #include "capture/counters/constants.h"
 #include "capture/machine.h"
 #include "tma/cpuid.h"
@@ -34,9 +35,12 @@ static struct hs_pmu *find_pmu(const struct hs_tma_unit *unit, const GPtrArray *
 	const struct hs_pmu *first = cores->pdata[0];
 	bool is_main = !strcmp(unit->pmu, "cpu") || !strcmp(unit->pmu, "cpu_core");
 
-	return hs_pmu_find(HS_PMU_DIRECTORY, is_main && !g_str_has_prefix(first->name, "cpu_")
-						     ? first->name
-						     : unit->pmu);
+	if (is_main && !g_str_has_prefix(first->name, "cpu_"))
+		return hs_pmu_find(HS_PMU_DIRECTORY, first->name);
+	for (guint i = 0; i < cores->len; i++)
+		if (!strcmp(((const struct hs_pmu *)cores->pdata[i])->name, unit->pmu))
+			return hs_pmu_find(HS_PMU_DIRECTORY, unit->pmu);
+	return NULL;
 }
 
 static int explain_uncountable(const struct hs_tma_lane *lane, const struct hs_tma_event *event,
@@ -51,25 +55,38 @@ static int explain_uncountable(const struct hs_tma_lane *lane, const struct hs_t
 		       event->label, lane->capacity.general, lane->capacity.reserved);
 }
 
+static int check_countable(const struct hs_tma_lane *lane, const struct hs_tma_unit *unit,
+			   const struct hs_tma_metric *metric, struct hs_err *err)
+{
+	if (metric->fault)
+		return hs_fail(err, EINVAL, "use --tables " HS_TABLES_BUILT_IN,
+			       "%s cannot be used: %s", metric->name, metric->fault);
+	for (guint i = 0; i < metric->events->len; i++) {
+		const struct hs_tma_event *event = metric->events->pdata[i];
+
+		if (!hs_tma_event_is_counted(event))
+			continue;
+		if (!hs_tma_group_add(&(struct hs_tma_group){}, event, unit, &lane->capacity))
+			return explain_uncountable(lane, event, err);
+		if (hs_tma_lane_is_stuck(lane, event))
+			return hs_fail(
+				err, ENODATA,
+				"have the host's event filter allow it, or run on bare metal",
+				"the counter of %s runs but stays 0, as when a hypervisor filters it",
+				event->label);
+	}
+	return 0;
+}
+
 static int check_level_one(const struct hs_tma_lane *lane, const struct hs_tma_unit *unit,
 			   struct hs_err *err)
 {
-	for (guint n = 0; n < unit->nodes->len; n++) {
-		const struct hs_tma_metric *node = unit->nodes->pdata[n];
+	int ret = 0;
 
-		if (node->level == 1 && node->fault)
-			return hs_fail(err, EINVAL, "use --tables " HS_TABLES_BUILT_IN,
-				       "%s cannot be used: %s", node->name, node->fault);
-		for (guint i = 0; node->level == 1 && i < node->events->len; i++) {
-			const struct hs_tma_event *event = node->events->pdata[i];
-
-			if (hs_tma_event_is_counted(event) &&
-			    !hs_tma_group_add(&(struct hs_tma_group){}, event, unit,
-					      &lane->capacity))
-				return explain_uncountable(lane, event, err);
-		}
-	}
-	return 0;
+	for (guint i = 0; !ret && i < unit->nodes->len; i++)
+		if (((const struct hs_tma_metric *)unit->nodes->pdata[i])->level == 1)
+			ret = check_countable(lane, unit, unit->nodes->pdata[i], err);
+	return ret;
 }
 
 static bool uses_any_thread(const struct hs_tma_unit *unit)
@@ -85,7 +102,7 @@ struct builder {
 	int reserved;
 	const GPtrArray *cores;
 	struct hs_counter_bank *bank;
-	bool lacks_any_thread;
+	bool lacks_any_thread, is_ipc_only;
 };
 
 static int add_lane(struct builder *builder, const struct hs_tma_unit *unit, struct hs_err *err)
@@ -103,7 +120,8 @@ static int add_lane(struct builder *builder, const struct hs_tma_unit *unit, str
 		return ret;
 	lane->capacity.reserved = builder->reserved;
 	builder->lacks_any_thread |= !lane->capacity.any_thread;
-	ret = check_level_one(lane, unit, err);
+	ret = builder->is_ipc_only ? check_countable(lane, unit, unit->ipc, err)
+				   : check_level_one(lane, unit, err);
 	if (ret)
 		return ret;
 	lane->plan = hs_tma_plan_new(unit, &lane->capacity,
@@ -161,10 +179,9 @@ static void encode_plans(struct hs_counter_bank *bank)
 	}
 }
 
-static int load_table(const struct hs_tma_choice *choice, const GPtrArray *cores,
-		      struct hs_table **table, struct hs_err *err)
+/* Leaves *@cpuid as it is, if the user has named one. */
+static int identify_cpu(const GPtrArray *cores, const char **cpuid, struct hs_err *err)
 {
-	const char *cpuid = choice->cpuid;
 	struct hs_machine machine;
 
 	hs_machine_read(&machine);
@@ -176,10 +193,46 @@ static int load_table(const struct hs_tma_choice *choice, const GPtrArray *cores
 			err, ENODEV,
 			"use a kernel that knows this CPU; 'dmesg | grep -i \"Performance Events\"' tells why",
 			"the kernel found no PMU, so there are no counters");
-	if (!cpuid && hs_cpuid_parse(machine.cpuid, &cpuid, err))
+	if (!*cpuid && hs_cpuid_parse(machine.cpuid, cpuid, err))
 		return hs_fail(err, ENOTSUP, "name it with --cpuid",
 			       "cannot tell which CPU this is");
-	return hs_table_load(choice->tables, cpuid, table, err);
+	return 0;
+}
+
+static int build_on_table(struct builder *builder, const struct hs_table *table, struct hs_err *err)
+{
+	json_auto_t *constants = hs_counters_constants(builder->cores->pdata[0]);
+
+	release_lanes(builder->bank);
+	json_object_update(constants, builder->request->choice.constants);
+	int ret = build(builder, table, constants, err);
+
+	if (!ret || !builder->lacks_any_thread)
+		return ret;
+	release_lanes(builder->bank);
+	json_object_set_new(constants, "smt_on", json_integer(0));
+	ret = build(builder, table, constants, err);
+	if (!ret)
+		hs_tma_model_caveat(
+			builder->bank->model,
+			"SMT is on, but counting both threads of a core is not allowed (it needs CAP_PERFMON), so the figures take the other thread to be idle.");
+	return ret;
+}
+
+/* Returns whether something less than the CPU's own model, which failed for @why, can be had. */
+static bool fall_back(struct builder *builder, const char *cpuid, const struct hs_err *why)
+{
+	hs_auto(hs_table) struct hs_table *level_one = hs_level_one_table(cpuid, builder->cores);
+	hs_auto(hs_table) struct hs_table *ipc = hs_ipc_table(cpuid, builder->cores, why);
+	struct hs_err ignored;
+
+	if (level_one && !build_on_table(builder, level_one, &ignored)) {
+		hs_tma_model_caveat(builder->bank->model,
+				    hs_tma_text("Only level 1 was counted: %s.", why->cause));
+		return true;
+	}
+	builder->is_ipc_only = true;
+	return builder->request->accepts_ipc && ipc && !build_on_table(builder, ipc, &ignored);
 }
 
 int hs_counter_bank_open(const struct hs_tma_request *request, int reserved,
@@ -187,26 +240,18 @@ int hs_counter_bank_open(const struct hs_tma_request *request, int reserved,
 {
 	hs_auto(hs_counter_bank) struct hs_counter_bank *bank = g_new0(struct hs_counter_bank, 1);
 	g_autoptr(GPtrArray) cores = hs_pmu_list_cores(HS_PMU_DIRECTORY);
-	struct builder builder = { request, reserved, cores, bank, false };
+	struct builder builder = { request, reserved, cores, bank, false, false };
 	hs_auto(hs_table) struct hs_table *table = NULL;
-	int ret = load_table(&request->choice, cores, &table, err);
+	const char *cpuid = request->choice.cpuid;
+	int ret = identify_cpu(cores, &cpuid, err);
 
 	if (ret)
 		return ret;
-	json_auto_t *constants = hs_counters_constants(cores->pdata[0]);
-
-	json_object_update(constants, request->choice.constants);
-	ret = build(&builder, table, constants, err);
-	if (ret && builder.lacks_any_thread) {
-		release_lanes(bank);
-		json_object_set_new(constants, "smt_on", json_integer(0));
-		ret = build(&builder, table, constants, err);
-		if (!ret)
-			hs_tma_model_caveat(
-				bank->model,
-				"SMT is on, but counting both threads of a core is not allowed (it needs CAP_PERFMON), so the figures take the other thread to be idle.");
-	}
-	if (ret)
+	ret = hs_table_load(request->choice.tables, cpuid, &table, err)
+		      ?: build_on_table(&builder, table, err);
+	/* What was asked for by name never falls back. */
+	if (ret &&
+	    (request->choice.cpuid || request->choice.tables || !fall_back(&builder, cpuid, err)))
 		return ret;
 	encode_plans(bank);
 	*out = g_steal_pointer(&bank);

@@ -12,7 +12,8 @@ struct hs_counter_bank {
 
 /*
  * Finds out by trial what this user can count, leaving @reserved general counters to a sampler.
- * Fails, with the cause and its remedy, unless that is enough for level 1.
+ * Fails, with the cause and its remedy, unless that is enough for level 1 of the CPU's model or of
+ * the kernel's, or for the IPC if @request accepts that.
  */
 int hs_counter_bank_open(const struct hs_tma_request *request, int reserved,
 			 struct hs_counter_bank **out, struct hs_err *err);

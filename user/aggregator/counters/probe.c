@@ -1,6 +1,9 @@
 #include "aggregator/counters/probe.h"
 
+#include <math.h>
+
 #include "capture/perf_open.h"
+#include "tma/plausible.h"
 
 struct probe {
 	struct hs_tma_lane *lane;
@@ -47,6 +50,26 @@ static int try_beside(const struct probe *probe, const struct hs_tma_event *even
 		       ?: hs_group_try(probe->lane->pmu, &encoded);
 }
 
+bool hs_tma_lane_is_stuck(const struct hs_tma_lane *lane, const struct hs_tma_event *event)
+{
+	struct hs_counter_group encoded;
+
+	return isfinite(hs_tma_event_sure_after(event)) &&
+	       !hs_tma_lane_encode(lane, &(struct hs_tma_group){ 1, { event } }, &encoded) &&
+	       hs_group_try_counting(lane->pmu, &encoded) == -ENODATA;
+}
+
+/* One that no fixed counter can take is best: with others, one counter too many is found. */
+static int plainness(const struct hs_tma_event *event)
+{
+	if (event->kind != HS_TMA_COUNTER || event->shared_register || event->kernel_only ||
+	    hs_tma_term(&event->terms, "any") || !(event->counters & HS_TMA_GENERAL_COUNTERS))
+		return 0;
+	return event->counters & ~HS_TMA_GENERAL_COUNTERS
+		       ? 1
+		       : 1 + __builtin_popcountll(event->counters);
+}
+
 static const struct hs_tma_event *plainest_event(const struct hs_tma_unit *unit)
 {
 	const struct hs_tma_event *best = NULL;
@@ -54,11 +77,7 @@ static const struct hs_tma_event *plainest_event(const struct hs_tma_unit *unit)
 	for (guint i = 0; i < unit->events->len; i++) {
 		const struct hs_tma_event *event = unit->events->pdata[i];
 
-		if (event->kind == HS_TMA_COUNTER &&
-		    !(event->counters & ~HS_TMA_GENERAL_COUNTERS) && !event->shared_register &&
-		    !event->kernel_only && !hs_tma_term(&event->terms, "any") &&
-		    (!best ||
-		     __builtin_popcountll(event->counters) > __builtin_popcountll(best->counters)))
+		if (plainness(event) > (best ? plainness(best) : 0))
 			best = event;
 	}
 	return best;

@@ -5,6 +5,9 @@
 
 #include "capture/perf_open.h"
 
+#define PATIENCE_ROUNDS 200
+#define BRANCHES_PER_ROUND 256
+
 int hs_group_open(const struct hs_counter_group *group, struct hs_group_place place,
 		  struct hs_open_group *open)
 {
@@ -47,7 +50,30 @@ bool hs_group_read(const struct hs_open_group *open, struct hs_group_totals *tot
 	       totals->count == (u64)open->count;
 }
 
-int hs_group_try(const struct hs_pmu *pmu, const struct hs_counter_group *group)
+/* Mispredicts in user mode. Reading the counter does the same in the kernel. */
+static void branch_at_random(void)
+{
+	for (volatile int i = 0; i < BRANCHES_PER_ROUND; i++)
+		if (g_random_boolean())
+			i++;
+}
+
+static int await_count(const struct hs_open_group *open)
+{
+	struct hs_group_totals totals;
+
+	for (int round = 0; round < PATIENCE_ROUNDS; round++) {
+		branch_at_random();
+		if (!hs_group_read(open, &totals))
+			return -EBUSY;
+		if (totals.values[0])
+			return 0;
+	}
+	return -ENODATA;
+}
+
+static int try_group(const struct hs_pmu *pmu, const struct hs_counter_group *group,
+		     bool must_count)
 {
 	struct hs_group_totals totals;
 	struct hs_open_group open;
@@ -59,8 +85,20 @@ int hs_group_try(const struct hs_pmu *pmu, const struct hs_counter_group *group)
 	hs_group_run(&open, true);
 	if (!ret && !(hs_group_read(&open, &totals) && totals.running_ns))
 		ret = -EBUSY;
+	if (!ret && must_count)
+		ret = await_count(&open);
 	hs_group_close(&open);
 	if (has_moved)
 		sched_setaffinity(0, sizeof(before), &before);
 	return ret;
+}
+
+int hs_group_try(const struct hs_pmu *pmu, const struct hs_counter_group *group)
+{
+	return try_group(pmu, group, false);
+}
+
+int hs_group_try_counting(const struct hs_pmu *pmu, const struct hs_counter_group *group)
+{
+	return try_group(pmu, group, true);
 }

@@ -51,3 +51,6 @@ bool hs_group_read(const struct hs_open_group *open, struct hs_group_totals *tot
 
 /* Runs @group on this thread, on a CPU of @pmu. Returns -EBUSY if it opens and yet does not run. */
 int hs_group_try(const struct hs_pmu *pmu, const struct hs_counter_group *group);
+/* The same, and -ENODATA if its leader stays 0 through work that retires, stalls and mispredicts.
+ */
+int hs_group_try_counting(const struct hs_pmu *pmu, const struct hs_counter_group *group);
