@@ -178,6 +178,43 @@ TEST(ranges_that_the_code_rules_out_leave_the_ip)
 	assert_int_equal(weight_at(5), PERIOD);
 }
 
+TEST(wrong_path_entries_anywhere_in_a_stack_change_nothing)
+{
+	const struct hwsamp_branch wrong = { BASE + 3, BASE + 7, PERF_BR_SPEC_WRONG_PATH << 24 };
+
+	for (u32 place = 0; place <= 3; place++) {
+		struct hwsamp_branch stack[] = { JUMP(8, 0), JUMP(8, 0), JUMP(13, 0), {} };
+
+		memmove(stack + place + 1, stack + place, (3 - place) * sizeof(*stack));
+		stack[place] = wrong;
+		start(HS_UNIT_INSTRUCTIONS, PERF_SAMPLE_BRANCH_ANY);
+		confirm_the_loop();
+		sample_at(BASE + 3, stack, G_N_ELEMENTS(stack));
+		assert_int_equal(profile->branches.totals.wrong_path_entries, 1);
+		assert_int_equal(profile->branches.stack.taken_count, 3);
+		assert_int_equal(weight_at(0), PERIOD / 20 * 12);
+		assert_int_equal(weight_at(5), PERIOD / 20 * 4);
+	}
+}
+
+TEST(a_stack_of_the_interrupt_handler_leaves_the_user_ip)
+{
+	const u64 handler = UINT64_C(0xffffffff81000000);
+
+	start(HS_UNIT_INSTRUCTIONS, PERF_SAMPLE_BRANCH_ANY);
+	sample_at(BASE + 6, STACK({ handler + 40, handler, 1 }, { handler + 20, handler + 30, 1 }));
+	assert_int_equal(profile->branches.totals.handler_stacks, 1);
+	assert_int_equal(profile->branches.stack.mispredict_count, 0);
+	assert_int_equal(weight_at(5), PERIOD);
+}
+
+TEST(a_guests_code_is_an_object_of_its_own)
+{
+	start(HS_UNIT_INSTRUCTIONS, 0);
+	sample_at(HS_GUEST_IP, NULL, 0);
+	assert_string_equal(last.site->image->key.name, "[guest]");
+}
+
 TEST(a_repeated_newest_entry_counts_once_the_loop_is_known)
 {
 	start(HS_UNIT_TAKEN_BRANCHES, PERF_SAMPLE_BRANCH_ANY);
@@ -281,6 +318,9 @@ RUN_TESTS(CASE(pairs_are_put_in_the_first_class_that_fits),
 	  CASE(an_instruction_sample_shares_its_period_with_the_code_up_to_its_ip),
 	  CASE(long_blocks_do_not_inflate_their_neighbours),
 	  CASE(ranges_that_the_code_rules_out_leave_the_ip),
+	  CASE(wrong_path_entries_anywhere_in_a_stack_change_nothing),
+	  CASE(a_stack_of_the_interrupt_handler_leaves_the_user_ip),
+	  CASE(a_guests_code_is_an_object_of_its_own),
 	  CASE(a_repeated_newest_entry_counts_once_the_loop_is_known),
 	  CASE(call_stacks_have_no_ranges_and_selections_no_vectors),
 	  CASE(a_new_mapping_gives_old_addresses_new_ranges),

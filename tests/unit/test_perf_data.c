@@ -156,6 +156,25 @@ TEST(fields_after_those_that_are_skipped_are_found)
 	assert_int_equal(sample->data_source, 0x142);
 }
 
+TEST(a_guests_addresses_are_not_taken_for_the_hosts)
+{
+	static const u16 modes[] = { PERF_RECORD_MISC_GUEST_KERNEL, PERF_RECORD_MISC_GUEST_USER,
+				     PERF_RECORD_MISC_USER };
+	struct perf_file file = {};
+
+	perf_file_add_event(&file, PERF_TYPE_HARDWARE, 0, 0);
+	for (u64 i = 0; i < G_N_ELEMENTS(modes); i++) {
+		const u64 body[] = { 1, 0x1000, PERF_FILE_PID, 1 + i };
+
+		perf_file_record(&file, PERF_RECORD_SAMPLE, modes[i], body, sizeof(body));
+	}
+	g_autoptr(GPtrArray) samples = read_back(&file, HS_EVENT_SAMPLE);
+
+	assert_int_equal(at(samples, 0)->sample.ip, HS_GUEST_IP);
+	assert_int_equal(at(samples, 1)->sample.ip, HS_GUEST_IP);
+	assert_int_equal(at(samples, 2)->sample.ip, 0x1000);
+}
+
 TEST(what_perf_adds_last_holds_from_the_start)
 {
 	u64 build_id[] = { (u64)0xab << 32, 0, 0, 1 | (u64)('/' | 'x' << 8) << 32 };
@@ -270,6 +289,7 @@ RUN_TESTS(cmocka_unit_test(every_container_gives_the_same_samples_in_stable_time
 	  cmocka_unit_test(a_file_cut_anywhere_gives_its_whole_records),
 	  cmocka_unit_test(bad_records_are_counted_and_a_bad_size_ends_the_file),
 	  cmocka_unit_test(fields_after_those_that_are_skipped_are_found),
+	  cmocka_unit_test(a_guests_addresses_are_not_taken_for_the_hosts),
 	  cmocka_unit_test(what_perf_adds_last_holds_from_the_start),
 	  cmocka_unit_test(a_loss_that_is_told_twice_counts_once),
 	  cmocka_unit_test(the_best_event_that_has_samples_makes_the_vectors),

@@ -10,6 +10,7 @@
 #define HS_JIT_NAME "[jit]"
 #define HS_VDSO_NAME "[vdso]"
 #define HS_UNKNOWN_NAME "[unknown]"
+#define HS_GUEST_NAME "[guest]"
 
 struct hs_image_key {
 	const char *name;

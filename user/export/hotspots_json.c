@@ -89,6 +89,9 @@ static json_t *branches_json(const struct hs_profile *profile)
 	json_object_set_new(object, "empty_stacks", hs_json_count(totals->empty_stacks));
 	json_object_set_new(object, "max_depth", hs_json_count(totals->max_depth));
 	json_object_set_new(object, "zero_entries", hs_json_count(totals->zero_entries));
+	json_object_set_new(object, "wrong_path_entries",
+			    hs_json_count(totals->wrong_path_entries));
+	json_object_set_new(object, "handler_stacks", hs_json_count(totals->handler_stacks));
 	json_object_set_new(object, "mispredicted",
 			    totals->has_predictions ? hs_json_count(totals->mispredicts)
 						    : json_null());

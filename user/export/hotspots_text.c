@@ -42,9 +42,13 @@ static void print_rejects(FILE *out, const struct hs_branch_totals *totals)
 					       "backwards",
 					       "too long",
 					       "a repeated newest entry",
-					       "impossible in the code" };
+					       "impossible in the code",
+					       "on the wrong path",
+					       "stacks that show only the interrupt handler" };
 	u64 counts[G_N_ELEMENTS(reasons)] = { [HS_PAIR_VALID] = totals->duplicates,
-					      totals->impossible };
+					      totals->impossible,
+					      totals->wrong_path_entries,
+					      totals->handler_stacks };
 	const char *lead = "           rejected: ";
 
 	memcpy(counts, totals->pairs, HS_PAIR_VALID * sizeof(*counts));
@@ -65,7 +69,7 @@ static void print_stacks(FILE *out, const struct hs_branch_totals *totals)
 		" ranges used\n",
 		totals->entries, totals->stacks, totals->max_depth, totals->used);
 	print_rejects(out, totals);
-	if (totals->used)
+	if (totals->used || totals->handler_stacks)
 		return;
 	if (totals->entries == totals->zero_entries)
 		fputs("           every stack is empty, as in many virtual machines; blocks come from IPs\n",

@@ -195,6 +195,7 @@ static void add_taken_branches(struct hs_profile *profile, struct hs_task *task,
 	struct hs_branches *branches = &profile->branches;
 	struct hs_branch_totals *totals = &branches->totals;
 
+	branches->stack.newest_target = sample->branch_count ? sample->branches[0].to : 0;
 	find_ranges(profile, task, sample, branches->found);
 	for (u32 index = sample->branch_count; index--;) {
 		struct hs_range *range = branches->found[index];
@@ -226,6 +227,24 @@ static void add_calls(struct hs_profile *profile, struct hs_task *task,
 	}
 }
 
+/* @sample with only the branches that retired. */
+static struct hs_sample without_wrong_path(struct hs_branches *branches, struct hs_sample sample)
+{
+	u32 first = 0, kept = 0;
+
+	while (first < sample.branch_count && !hs_branch_is_wrong_path(&sample.branches[first]))
+		first++;
+	if (G_LIKELY(first == sample.branch_count))
+		return sample;
+	for (u32 i = 0; i < sample.branch_count; i++)
+		if (!hs_branch_is_wrong_path(&sample.branches[i]))
+			branches->retired[kept++] = sample.branches[i];
+	branches->totals.wrong_path_entries += sample.branch_count - kept;
+	sample.branches = branches->retired;
+	sample.branch_count = kept;
+	return sample;
+}
+
 static G_GNUC_NO_INLINE void add_stack(struct hs_profile *profile, struct hs_task *task,
 				       const struct hs_stream *stream,
 				       const struct hs_sample *sample)
@@ -237,11 +256,20 @@ static G_GNUC_NO_INLINE void add_stack(struct hs_profile *profile, struct hs_tas
 	totals->entries += sample->branch_count;
 	totals->max_depth = MAX(totals->max_depth, sample->branch_count);
 	prepare_cache(&profile->branches, profile->epoch);
-	if (stream->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+	if (stream->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
 		add_calls(profile, task, sample);
-	else
-		add_taken_branches(profile, task, sample,
-				   hs_branch_stack_is_complete(stream->branch_sample_type));
+		return;
+	}
+	const struct hs_sample retired = without_wrong_path(&profile->branches, *sample);
+	bool is_handlers = hs_branch_stack_is_handlers(&retired);
+	struct hs_stack *stack = &profile->branches.stack;
+
+	add_taken_branches(profile, task, &retired,
+			   !is_handlers && hs_branch_stack_is_complete(stream->branch_sample_type));
+	if (is_handlers) {
+		totals->handler_stacks++;
+		stack->taken_count = stack->mispredict_count = 0;
+	}
 }
 
 void hs_branches_add(struct hs_profile *profile, struct hs_task *task,
@@ -258,7 +286,7 @@ void hs_branches_extend_to_ip(struct hs_profile *profile, struct hs_task *task,
 			      const struct hs_sample *sample)
 {
 	struct hs_stack *stack = &profile->branches.stack;
-	u64 start = sample->branches[0].to;
+	u64 start = stack->newest_target;
 
 	if (sample->ip - start > HS_MAX_RANGE_BYTES)
 		return;

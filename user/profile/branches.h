@@ -9,7 +9,8 @@ struct hs_range_set;
 
 struct hs_branch_totals {
 	u64 stacks, empty_stacks, entries, max_depth;
-	u64 zero_entries, mispredicts, cycles;
+	u64 zero_entries, wrong_path_entries, mispredicts, cycles;
+	u64 handler_stacks; /* of the kernel, under a user IP: they stay out of vectors */
 	u64 pairs[HS_PAIR_CLASSES];
 	u64 used, duplicates, impossible; /* of the valid pairs in complete stacks */
 	bool has_predictions; /* some entry says whether it was predicted */
@@ -20,6 +21,7 @@ struct hs_stack {
 	u32 range_count; /* of those fit for a vector; oldest first */
 	const struct hs_range *ranges[HS_MAX_BRANCHES];
 	u64 cycles; /* that they took; 0 if the hardware does not tell */
+	u64 newest_target;
 	u32 taken_count, mispredict_count;
 	u32 mispredicted[HS_MAX_BRANCHES]; /* site ids */
 };
@@ -31,6 +33,7 @@ struct hs_branches {
 	struct hs_range_set *cache; /* by address */
 	u32 cache_epoch;
 	struct hs_range *found[HS_MAX_BRANCHES]; /* by entry of the last stack */
+	struct hwsamp_branch retired[HS_MAX_BRANCHES]; /* the last stack that had others too */
 	struct hs_stack stack;
 };
 

@@ -77,6 +77,13 @@ static G_GNUC_NO_INLINE struct hs_located search(struct hs_profile *profile, str
 			 by_function, &found);
 		return found;
 	}
+	if (address == HS_GUEST_IP) {
+		place_in(profile,
+			 hs_images_get(&profile->images,
+				       &(struct hs_image_key){ .name = HS_GUEST_NAME }),
+			 0, false, &found);
+		return found;
+	}
 	struct hs_mapping *mapping = hs_address_space_find(&task->process->space, address);
 
 	if (!mapping || mapping->may_hold_jit_code) {

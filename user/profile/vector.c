@@ -141,7 +141,8 @@ static G_GNUC_NO_INLINE void estimate_from_ranges(struct hs_profile *profile,
 static bool stack_is_of_use(const struct hs_profile *profile, const struct hs_sample *sample)
 {
 	return profile->branches.stack.range_count &&
-	       (!hs_is_kernel_address(sample->ip) || hs_is_kernel_address(sample->branches[0].to));
+	       (!hs_is_kernel_address(sample->ip) ||
+		hs_is_kernel_address(profile->branches.stack.newest_target));
 }
 
 void hs_vector_estimate(struct hs_profile *profile, const struct hs_sample *sample,

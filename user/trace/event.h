@@ -33,6 +33,8 @@ enum hs_event_type {
 
 /* Beside the HWSAMP_SAMPLE_* flags: the period is in nanoseconds. */
 #define HS_SAMPLE_TIMER (1U << 7)
+/* Stands for all the code of a virtual CPU's guest, whose addresses mean nothing in the host. */
+#define HS_GUEST_IP UINT64_C(0x7fffffffffffffff)
 #define HS_MAX_BRANCHES 4096
 #define HS_MAX_STREAMS 4096
 

@@ -133,6 +133,13 @@ static void get_sample(struct hs_cursor *in, const struct perf_event_attr *attr,
 	}
 }
 
+static inline bool is_from_guest(u16 misc)
+{
+	u16 mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 /* Flattened, so that the cursor lives in registers; and only the sample's own part is cleared. */
 __attribute__((flatten)) int hs_perf_sample_decode(const struct perf_event_attr *attr, u16 misc,
 						   const void *body, size_t size,
@@ -144,6 +151,10 @@ __attribute__((flatten)) int hs_perf_sample_decode(const struct perf_event_attr 
 	event->sample = (struct hs_sample){};
 	event->cpu = HS_NO_CPU;
 	get_sample(&in, attr, misc, event);
+	if (G_UNLIKELY(is_from_guest(misc))) {
+		event->sample.ip = HS_GUEST_IP;
+		event->sample.branch_count = 0;
+	}
 	return in.overrun ? -EBADMSG : 1;
 }
 
@@ -251,6 +262,8 @@ int hs_perf_record_decode(const struct perf_event_attr *attr,
 	switch (header->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
+		if (is_from_guest(header->misc))
+			return 0;
 		get_map(&body, header, event);
 		break;
 	case PERF_RECORD_COMM:

@@ -45,6 +45,19 @@ static inline bool hs_branch_tells_prediction(const struct hwsamp_branch *branch
 	return branch->flags & 3;
 }
 
+/* AMD also reports branches that were executed only speculatively, and then thrown away. */
+static inline bool hs_branch_is_wrong_path(const struct hwsamp_branch *branch)
+{
+	return (branch->flags >> 24 & 3) == PERF_BR_SPEC_WRONG_PATH;
+}
+
+/* An LBR that does not freeze holds the kernel's way to reading it, whatever was interrupted. */
+static inline bool hs_branch_stack_is_handlers(const struct hs_sample *sample)
+{
+	return sample->branch_count && !hs_is_kernel_address(sample->ip) &&
+	       hs_is_kernel_address(sample->branches[0].from & sample->branches[0].to);
+}
+
 /* Since the branch before; 0 if the hardware does not tell. */
 static inline u32 hs_branch_cycles(const struct hwsamp_branch *branch)
 {
