@@ -26,6 +26,12 @@ static __always_inline __u32 number_at_level(struct pid *pid, __u32 level)
 /* bpf_get_ns_current_pid_tgid() fails for tasks in nested namespaces, so walk the levels. */
 static __always_inline void set_task_ids(struct hwsamp_header *header, struct task_struct *task)
 {
+	/* These outlast the struct pid, which a task loses when it is reaped. */
+	if (!pid_namespace) {
+		header->pid = BPF_CORE_READ(task, tgid);
+		header->tid = BPF_CORE_READ(task, pid);
+		return;
+	}
 	struct pid *thread = BPF_CORE_READ(task, thread_pid);
 	__u32 depth = BPF_CORE_READ(thread, level);
 
@@ -33,7 +39,7 @@ static __always_inline void set_task_ids(struct hwsamp_header *header, struct ta
 	for (__u32 level = 0; level <= MAX_PID_NAMESPACE_DEPTH && level <= depth; level++) {
 		struct upid *upid = pid_at_level(thread, level);
 
-		if (!pid_namespace || BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace) {
+		if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace) {
 			header->tid = number_at_level(thread, level);
 			header->pid = number_at_level(BPF_CORE_READ(task, group_leader, thread_pid),
 						      level);

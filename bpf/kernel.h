@@ -36,7 +36,13 @@ struct cgroup_root {
 	int hierarchy_id;
 } RELOCATED;
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
 struct cgroup {
+	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
 } RELOCATED;
@@ -52,6 +58,7 @@ struct signal_struct {
 } RELOCATED;
 
 struct task_struct {
+	int pid, tgid;
 	struct signal_struct *signal;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -42,7 +42,10 @@ static __always_inline void copy_memory_fields(struct hwsamp_sample *sample, voi
 {
 	struct perf_sample_data *data =
 		BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, data);
-	__u64 present = BPF_CORE_READ(data, sample_flags);
+	/* Before Linux 6.1 all are set, if only to zero or "not available". */
+	__u64 present = bpf_core_field_exists(data->sample_flags)
+				? BPF_CORE_READ(data, sample_flags)
+				: ~0ULL;
 
 	if (present & PERF_SAMPLE_ADDR) {
 		sample->header.flags |= HWSAMP_SAMPLE_ADDRESS;
@@ -83,6 +86,9 @@ int on_overflow(struct bpf_perf_event_data *context)
 	__u64 branch_bytes = 0;
 
 	if (!record || (filters_cgroup && bpf_current_task_under_cgroup(&wanted_cgroup, 0) != 1))
+		return 0;
+	/* Hardware events ignore exclude_idle. Only a sample can tell of a throttling, though. */
+	if (!bpf_get_current_pid_tgid() && !is_throttled(context))
 		return 0;
 	struct hwsamp_sample *sample = &record->sample;
 

@@ -22,7 +22,7 @@ _hwsamp() {
 	--evidence) _hwsamp_offer 'branches precise instructions cycles timer' ;;
 	--format) _hwsamp_offer 'simpoint gem5 looppoint champsim dynamorio jobs' ;;
 	--for) _hwsamp_offer 'simpoint gem5 looppoint champsim dynamorio' ;;
-	-p | --pid) _pids ;;
+	-p | --pid | -t | --tid) _pids ;;
 	*)
 		if [[ $cur == -* ]]; then
 			_hwsamp_offer "$("$1" "${words[1]}" --help 2>/dev/null |

@@ -20,7 +20,7 @@ case $words[CURRENT-1] in
 --evidence) compadd branches precise instructions cycles timer ;;
 --format) compadd simpoint gem5 looppoint champsim dynamorio jobs ;;
 --for) compadd simpoint gem5 looppoint champsim dynamorio ;;
--p | --pid) _pids ;;
+-p | --pid | -t | --tid) _pids ;;
 *)
 	if [[ $PREFIX == -* ]]; then
 		entries=(${(f)"$(ARGP_HELP_FMT=rmargin=1000 $words[1] $words[2] --help 2>/dev/null |

@@ -138,13 +138,16 @@ struct hwsamp_setup {
 #define HWSAMP_COUNT_FREQUENCY (1U << 2) /* @period is in samples per second */
 #define HWSAMP_COUNT_MEMORY (1U << 3) /* capture address, weight and data source */
 #define HWSAMP_COUNT_FROM_EXEC (1U << 4) /* the task's next exec starts it */
-#define HWSAMP_COUNT_FLAGS ((1U << 5) - 1)
+#define HWSAMP_COUNT_THREAD_ONLY (1U << 5) /* the tasks that it starts do not inherit it */
+#define HWSAMP_COUNT_FLAGS ((1U << 6) - 1)
 
 #define HWSAMP_MAX_COUNTERS 65536 /* per client */
 
 /*
  * A sampling counter: on one CPU (@tid is -1), where it is reopened whenever the CPU comes
  * online; or on one thread and all that it starts from now on (@cpu is -1).
+ * It leaves out the guests of virtual CPUs where the PMU can, and the idle task unless that
+ * sample is HWSAMP_SAMPLE_THROTTLED.
  * Fields named as in struct perf_event_attr mean the same.
  */
 struct hwsamp_counter {

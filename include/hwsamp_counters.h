@@ -15,6 +15,11 @@ union counters_turn {
 	__u64 word;
 };
 
+struct counters_cpu {
+	union counters_turn turn;
+	__u64 has_run_target; /* BPF sets it, and user space clears it */
+};
+
 /* One stretch of one task on one CPU. */
 struct counters_record {
 	struct hwsamp_header header;

@@ -53,10 +53,12 @@ static void fill_attributes(struct perf_event_attr *attr, const struct hwsamp_co
 		.exclude_user = !(request->flags & HWSAMP_COUNT_USER),
 		.exclude_kernel = !(request->flags & HWSAMP_COUNT_KERNEL),
 		.exclude_idle = request->type == PERF_TYPE_SOFTWARE,
+		/* A guest's addresses would be taken for the host's. */
+		.exclude_guest = request->type != PERF_TYPE_SOFTWARE,
 		.disabled = is_switched(request) || request->flags & HWSAMP_COUNT_FROM_EXEC,
 		/* Taking turns with other counters would cost samples without a trace. */
 		.pinned = request->type != PERF_TYPE_SOFTWARE,
-		.inherit = request->tid > 0,
+		.inherit = request->tid > 0 && !(request->flags & HWSAMP_COUNT_THREAD_ONLY),
 		.enable_on_exec = !!(request->flags & HWSAMP_COUNT_FROM_EXEC),
 		/* Rules out large PEBS, whose batched records never reach a handler. */
 		.wakeup_events = 1,
@@ -64,8 +66,7 @@ static void fill_attributes(struct perf_event_attr *attr, const struct hwsamp_co
 		.sample_max_stack = PERF_MAX_STACK_DEPTH,
 	};
 	if (request->flags & HWSAMP_COUNT_MEMORY)
-		attr->sample_type |=
-			PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC;
+		attr->sample_type |= PERF_SAMPLE_ADDR | HWSAMP_PERF_WEIGHT | PERF_SAMPLE_DATA_SRC;
 	if (request->branch_sample_type) {
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr->branch_sample_type = request->branch_sample_type;
@@ -80,6 +81,12 @@ static int open_event(struct hwsamp_source *source, struct task_struct *task)
 	fill_attributes(&attr, &source->request);
 	event = perf_event_create_kernel_counter(&attr, source->request.cpu, task,
 						 hwsamp_on_overflow, source);
+	/* AMD's IBS can exclude nothing. */
+	if (event == ERR_PTR(-EINVAL) && attr.exclude_guest) {
+		attr.exclude_guest = 0;
+		event = perf_event_create_kernel_counter(&attr, source->request.cpu, task,
+							 hwsamp_on_overflow, source);
+	}
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	/* Only now is it known what a type from sysfs stands for: kprobe and uprobe are refused. */

@@ -36,25 +36,24 @@ void hwsamp_fill_header(const struct hwsamp_client *client, struct hwsamp_header
 
 static u32 count_branches(const struct perf_event *event, const struct perf_sample_data *data)
 {
-	if (!event->attr.branch_sample_type || !(data->sample_flags & PERF_SAMPLE_BRANCH_STACK) ||
-	    !data->br_stack)
+	if (!event->attr.branch_sample_type ||
+	    !(hwsamp_perf_fields(data) & PERF_SAMPLE_BRANCH_STACK) || !data->br_stack)
 		return 0;
 	return min_t(u64, data->br_stack->nr, HWSAMP_MAX_BRANCHES);
 }
 
-/* A field of @data holds rubbish unless its bit is in sample_flags. */
 static void copy_memory_fields(struct hwsamp_sample *sample, const struct perf_sample_data *data)
 {
-	if (data->sample_flags & PERF_SAMPLE_ADDR) {
+	if (hwsamp_perf_fields(data) & PERF_SAMPLE_ADDR) {
 		sample->header.flags |= HWSAMP_SAMPLE_ADDRESS;
 		sample->address = data->addr;
 	}
-	if (data->sample_flags & PERF_SAMPLE_WEIGHT_TYPE) {
+	if (hwsamp_perf_fields(data) & (HWSAMP_PERF_WEIGHT | PERF_SAMPLE_WEIGHT)) {
 		sample->header.flags |= HWSAMP_SAMPLE_WEIGHT;
 		/* Linux 6.1 leaves the third part unset. */
-		sample->weight = data->weight.full & GENMASK_ULL(47, 0);
+		sample->weight = hwsamp_perf_weight(data) & GENMASK_ULL(47, 0);
 	}
-	if (data->sample_flags & PERF_SAMPLE_DATA_SRC) {
+	if (hwsamp_perf_fields(data) & PERF_SAMPLE_DATA_SRC) {
 		sample->header.flags |= HWSAMP_SAMPLE_DATA_SOURCE;
 		sample->data_source = data->data_src.val;
 	}
@@ -76,6 +75,9 @@ void hwsamp_on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		hwsamp_watch_notice(source->client->watchers);
 		return;
 	}
+	/* Hardware events ignore exclude_idle. Only a sample can tell of a throttling, though. */
+	if (is_idle_task(current) && !hwsamp_is_throttled(event))
+		return;
 	sample = hwsamp_ring_reserve(ring, size);
 	if (!sample)
 		return;

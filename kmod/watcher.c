@@ -215,7 +215,7 @@ static void on_sample(struct perf_event *event, struct perf_sample_data *data, s
 		.period = request->period,
 		.time_ns = ktime_get_mono_fast_ns(),
 		.ip = instruction_pointer(regs),
-		.address = data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0,
+		.address = hwsamp_perf_fields(data) & PERF_SAMPLE_ADDR ? data->addr : 0,
 		.flags = flags,
 	};
 	irq_work_queue(&watcher->aim_work);
@@ -234,6 +234,7 @@ static int open_counters(struct hwsamp_watcher *watcher, const struct hwsamp_wat
 			.pinned = 1, /* a clock must not be multiplexed */
 			.disabled = 1,
 			.exclude_kernel = 1,
+			.exclude_guest = 1,
 			.wakeup_events = 1, /* rules out large PEBS */
 		};
 		struct perf_event *event = perf_event_create_kernel_counter(

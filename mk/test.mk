@@ -7,7 +7,7 @@ WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard test
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 GUEST_KERNELS := 6.1 6.12
 
-.PHONY: test test-library test-unit test-sanitized test-cli test-guest test-programs demo
+.PHONY: test test-library test-unit test-sanitized test-cli test-guest test-programs test-headers demo
 
 test:
 	@scripts/install-packages build test
@@ -35,6 +35,10 @@ test-guest: test-programs
 test-guest-%:
 	HWSAMP_GUEST_TIMEOUT=3000 tests/guest/run --kernel $* -- \
 		bats --tap --timing --print-output-on-failure tests/guest
+
+# The module against the oldest and the newest kernel that Debian offers.
+test-headers:
+	@for suite in bullseye unstable; do tests/guest/build-for-suite $$suite || exit 1; done
 
 demo:
 	@scripts/install-packages build demo

@@ -32,6 +32,37 @@ record_waiting_family() {
 	expect_family out.hws "$1" ids "${2-}"
 }
 
+# usage: check_attaching SOURCE
+# -p takes a list, with the descendants that already run. -t takes threads, and no others.
+check_attaching() {
+	rm -f go ids born processes.hws threads.hws
+	# shellcheck disable=SC2016
+	sh -c '(sh -c "echo >born; exec $0 0.1 go" & wait) & wait' "$WORKLOADS/spinner_a" 3>&- &
+	local tree=$!
+	"$WORKLOADS/spinner_b" 0.1 go 3>&- &
+	local other=$!
+	"$WORKLOADS/family" 0.1 go >ids 3>&- &
+	local family=$! first
+	eventually 30 test -s ids -a -s born
+	read -r _ _ first <ids
+	hwsamp record --source "$1" --user -o processes.hws -p "$tree,$other" 3>&- &
+	local by_process=$!
+	hwsamp record --source "$1" --user -o threads.hws -t "$first" -t "$family" 3>&- &
+	local by_thread=$!
+	eventually 60 test -s processes.hws -a -s threads.hws
+	eventually 60 bash -c 'hwsamp view processes.hws | grep -q session &&
+		hwsamp view threads.hws | grep -q session'
+	touch go
+	wait "$by_process"
+	wait "$by_thread"
+	hwsamp report processes.hws --json >report.json
+	expect_json report.json '([.tasks[] | select(.samples > 15).comm] | sort) == ["spinner_a", "spinner_b"]
+		and ([.functions[].name] | contains(["spin_a", "spin_b"]))'
+	hwsamp report threads.hws --json >report.json
+	expect_json report.json "all(.tasks[] | select(.samples > 0); .tid == $first or .tid == $family) and
+		any(.functions[]; .name == \"spin_first\" and .samples > 15)"
+}
+
 # usage: expect_phases REPORT_JSON COMM LETTERS
 expect_phases() {
 	expect_json "$1" "[.tasks[] | select(.comm == \"$2\")] | max_by(.samples) |

@@ -16,6 +16,21 @@ usable_sources() {
 	done
 }
 
+@test "each source attaches to lists of processes, with their descendants, and of threads" {
+	for source in $(usable_sources); do check_attaching "$source"; done
+}
+
+@test "attaching to its own parent leaves hwsamp out, and a missing id is named" {
+	bash -c 'hwsamp record -F 5000 -o out.hws -p $$ --duration 0.3; true'
+	hwsamp report out.hws --json | json_holds 'all(.tasks[]; .comm != "hwsamp")'
+	run -1 hwsamp record -p "$$, 2147483647"
+	[[ $output == *'there is no process 2147483647'* ]]
+	run -1 hwsamp record -t 2147483647
+	[[ $output == *'there is no thread 2147483647'* ]]
+	run -2 hwsamp record -p ''
+	run -2 hwsamp record -p 1 -t 1
+}
+
 @test "a program with phases A B A C has three, in that order" {
 	hwsamp record -o out.hws -- "$WORKLOADS/phases" ABAC 0.4
 	hwsamp report out.hws --json >report.json

@@ -34,6 +34,10 @@ check_source() {
 @test "bpf gives the right ids for -a, a command, -p and --cgroup" { check_source bpf; }
 @test "perf gives the right ids for -a, a command, -p and --cgroup" { check_source perf; }
 
+@test "the module attaches to lists of processes, with their descendants, and of threads" {
+	check_attaching kmod
+}
+
 has_threads() {
 	local threads=(/proc/"$1"/task/*)
 	((${#threads[@]} == $2))

@@ -17,7 +17,9 @@ static void start_thread(void)
 
 static struct hs_scope own_scope(void)
 {
-	const struct hs_target target = { .kind = HS_TARGET_PID, .pid = getpid() };
+	const struct hs_target target = { .kind = HS_TARGET_PID,
+					  .ids = &(int){ getpid() },
+					  .id_count = 1 };
 	struct hs_scope scope;
 	struct hs_err err;
 

@@ -81,7 +81,21 @@ static int create_ring(struct hs_bpf_rings *rings, struct cpu_ring *ring)
 	return rings->reader ? 0 : -errno;
 }
 
-/* In one batch, because the kernel waits for an RCU grace period after each update. */
+/*
+ * In one batch, because the kernel waits for an RCU grace period after each update. Before Linux
+ * 5.19, a map of maps takes no batches.
+ */
+static int enter_rings(int table_fd, const int *cpus, const int *fds, u32 count)
+{
+	int ret = 0;
+
+	if (!bpf_map_update_batch(table_fd, cpus, fds, &(u32){ count }, NULL))
+		return 0;
+	for (u32 i = 0; !ret && i < count; i++)
+		ret = bpf_map_update_elem(table_fd, &cpus[i], &fds[i], BPF_ANY);
+	return ret;
+}
+
 static int add_cpus(struct hs_bpf_rings *rings, const int *cpus, u32 count, struct hs_err *err)
 {
 	g_autofree int *fds = g_new(int, count);
@@ -93,7 +107,7 @@ static int add_cpus(struct hs_bpf_rings *rings, const int *cpus, u32 count, stru
 	}
 	bool was_raised = hs_unpreempted_begin();
 
-	ret = ret ?: bpf_map_update_batch(rings->table_fd, cpus, fds, &count, NULL);
+	ret = ret ?: enter_rings(rings->table_fd, cpus, fds, count);
 	hs_unpreempted_end(was_raised);
 	return ret ? hs_bpf_explain(-ret, "make rings for", err) : 0;
 }
@@ -162,4 +176,16 @@ void hs_bpf_rings_drain(struct hs_bpf_rings *rings)
 		hs_outlet_report_loss(rings->spec.outlet, rings->spec.loss_kind, cpu,
 				      __atomic_load_n(&rings->lost[cpu], __ATOMIC_RELAXED),
 				      &rings->cpus[cpu].reported_lost);
+}
+
+int hs_bpf_follow(struct bpf_map *followed, const GArray *ids)
+{
+	bool was_raised = hs_unpreempted_begin();
+	int ret = 0;
+
+	for (u32 i = 0; !ret && i < ids->len; i++)
+		ret = bpf_map_update_elem(bpf_map__fd(followed), &g_array_index(ids, int, i),
+					  &(bool){ true }, BPF_ANY);
+	hs_unpreempted_end(was_raised);
+	return ret;
 }

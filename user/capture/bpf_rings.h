@@ -32,3 +32,6 @@ HS_DEFINE_AUTO(hs_bpf_rings, hs_bpf_rings_close)
 /* Does nothing if the CPU has a ring already. */
 int hs_bpf_rings_add_cpu(struct hs_bpf_rings *rings, int cpu, struct hs_err *err);
 void hs_bpf_rings_drain(struct hs_bpf_rings *rings);
+
+/* Enters @ids, a GArray of int, in a program's table of whom it follows. 0 or a negative errno. */
+int hs_bpf_follow(struct bpf_map *followed, const GArray *ids);

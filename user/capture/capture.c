@@ -2,12 +2,14 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/pidfd.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "capture/bpf_rings.h"
 #include "capture/cpus.h"
 #include "capture/session.h"
+#include "capture/suspend.h"
+#include "capture/target_end.h"
 
 #define LEAST_SHRUNK_RING_BYTES (64 << 10)
 
@@ -24,8 +26,9 @@ struct hs_capture {
 	GPtrArray *feeds; /* in the order in which they start */
 	const char *source;
 	GArray *warnings;
-	int target_fd; /* a pidfd: sampling ends with that process */
+	struct hs_target_end target_end;
 	int hotplug_fd;
+	struct hs_suspend_watch suspend_watch;
 	u64 last_drain_ns, settled_ns;
 	bool has_stopped;
 };
@@ -134,17 +137,16 @@ static void raise_file_limit(void)
 
 static int open_watches(struct hs_capture *capture, struct hs_err *err)
 {
-	int pid = capture->child ? capture->child->pid : capture->scope.pid;
-
 	capture->outlet.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (capture->outlet.epoll_fd < 0 || (pid && (capture->target_fd = pidfd_open(pid, 0)) < 0))
+	if (capture->outlet.epoll_fd < 0)
 		return hs_fail_errno(err,
 				     errno == EMFILE ? "raise the limit with 'ulimit -n'" : NULL,
 				     "cannot watch the target");
 	capture->hotplug_fd = hs_cpus_watch();
-	hs_outlet_watch(&capture->outlet, capture->target_fd);
 	hs_outlet_watch(&capture->outlet, capture->hotplug_fd);
-	return 0;
+	hs_suspend_watch_renew(&capture->suspend_watch);
+	return hs_target_end_open(&capture->target_end, &capture->scope,
+				  capture->child ? capture->child->pid : 0, &capture->outlet, err);
 }
 
 static struct hs_capture *allocate(const struct hs_capture_config *config)
@@ -152,8 +154,8 @@ static struct hs_capture *allocate(const struct hs_capture_config *config)
 	struct hs_capture *capture = g_new0(struct hs_capture, 1);
 
 	capture->config = *config;
-	capture->scope.cgroup_fd = capture->target_fd = capture->hotplug_fd = -1;
-	capture->outlet = (struct hs_outlet){ hs_merger_new(), -1 };
+	capture->scope.cgroup_fd = capture->hotplug_fd = capture->suspend_watch.fd = -1;
+	capture->outlet = (struct hs_outlet){ hs_merger_new(), -1, !hs_bpf_pid_namespace() };
 	capture->setup =
 		(struct hs_feed_setup){ &capture->sampling, &capture->scope, &capture->outlet, 0 };
 	capture->feeds = g_ptr_array_new_with_free_func(close_feed);
@@ -196,7 +198,8 @@ void hs_capture_free(struct hs_capture *capture)
 	hs_sampling_release(&capture->sampling);
 	hs_merger_free(capture->outlet.merger);
 	hs_close_fd(&capture->outlet.epoll_fd);
-	hs_close_fd(&capture->target_fd);
+	hs_target_end_close(&capture->target_end);
+	hs_close_fd(&capture->suspend_watch.fd);
 	hs_close_fd(&capture->hotplug_fd);
 	g_array_unref(capture->warnings);
 	g_free(capture);
@@ -228,6 +231,16 @@ bool hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd)
 	return !fds[1].revents;
 }
 
+static int reopen_cpu(struct hs_capture *capture, int cpu, struct hs_err *err)
+{
+	int ret = 0;
+
+	for (u32 i = 0; !ret && i < capture->feeds->len; i++)
+		if (FEED(capture, i)->ops->cpu_came_online)
+			ret = FEED(capture, i)->ops->cpu_came_online(FEED(capture, i), cpu, err);
+	return ret;
+}
+
 static int follow_hotplug(struct hs_capture *capture, struct hs_err *err)
 {
 	int cpu, ret = 0;
@@ -239,11 +252,25 @@ static int follow_hotplug(struct hs_capture *capture, struct hs_err *err)
 						  .cpu = cpu,
 						  .time_ns = hs_now_ns(),
 						  .cpu_state.online = online });
-		for (u32 i = 0; !ret && online && i < capture->feeds->len; i++)
-			if (FEED(capture, i)->ops->cpu_came_online)
-				ret = FEED(capture, i)
-					      ->ops->cpu_came_online(FEED(capture, i), cpu, err);
+		ret = online ? reopen_cpu(capture, cpu, err) : 0;
+		/* With one CPU there was nothing to watch. */
+		if (capture->suspend_watch.fd < 0)
+			hs_suspend_watch_renew(&capture->suspend_watch);
 	}
+	return ret;
+}
+
+/* The watch also fires when only its own CPU is switched off. Reopening then does no harm. */
+static int follow_suspend(struct hs_capture *capture, struct hs_err *err)
+{
+	if (!hs_suspend_watch_has_fired(&capture->suspend_watch))
+		return 0;
+	g_autoptr(GArray) online = hs_cpus_read("online");
+	int ret = 0;
+
+	hs_suspend_watch_renew(&capture->suspend_watch);
+	for (u32 i = 0; !ret && i < online->len; i++)
+		ret = reopen_cpu(capture, g_array_index(online, int, i), err);
 	return ret;
 }
 
@@ -261,7 +288,7 @@ int hs_capture_drain(struct hs_capture *capture, struct hs_err *err)
 {
 	if (capture->has_stopped)
 		return 0;
-	if (poll(&(struct pollfd){ capture->target_fd, POLLIN, 0 }, 1, 0) > 0) {
+	if (hs_target_end_has_come(&capture->target_end)) {
 		hs_capture_stop(capture);
 		return 0;
 	}
@@ -269,7 +296,7 @@ int hs_capture_drain(struct hs_capture *capture, struct hs_err *err)
 	capture->settled_ns = capture->last_drain_ns;
 	capture->last_drain_ns = hs_now_ns();
 	drain_feeds(capture);
-	return follow_hotplug(capture, err);
+	return follow_hotplug(capture, err) ?: follow_suspend(capture, err);
 }
 
 const struct hs_event *hs_capture_next(struct hs_capture *capture)

@@ -8,13 +8,15 @@ enum hs_target_kind {
 	HS_TARGET_NONE,
 	HS_TARGET_ALL,
 	HS_TARGET_PID,
+	HS_TARGET_THREAD,
 	HS_TARGET_CGROUP,
 	HS_TARGET_COMMAND,
 };
 
 struct hs_target {
 	enum hs_target_kind kind;
-	int pid;
+	const int *ids; /* of the processes or threads */
+	u32 id_count;
 	const char *cgroup;
 	char **program; /* started by us; sampling ends with it, whatever the kind */
 	bool program_output_to_stderr;

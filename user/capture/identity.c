@@ -52,16 +52,18 @@ static int open_identity(const struct hs_feed_setup *setup, struct hs_feed **out
 	if (!identity->skeleton)
 		return hs_bpf_explain(errno, "open", err);
 	identity->skeleton->rodata->pid_namespace = hs_bpf_pid_namespace();
-	identity->skeleton->rodata->follows_all = !setup->scope->pid;
+	identity->skeleton->rodata->follows_all = !setup->scope->pids;
 	int ret = hs_bpf_rings_open(identity->skeleton->skeleton, &spec, &identity->rings, err);
 
 	if (ret)
 		return ret;
 	identity->cgroup_names =
 		hs_cgroup_names_new(bpf_map__fd(identity->skeleton->maps.removed_cgroups));
-	ret = bpf_map_update_elem(bpf_map__fd(identity->skeleton->maps.followed),
-				  &setup->scope->pid, &(bool){ true }, BPF_ANY)
-		      ?: tasks_bpf__attach(identity->skeleton);
+	ret = tasks_bpf__attach(identity->skeleton);
+	if (!ret && setup->scope->pids) {
+		hs_scope_renew(setup->scope);
+		ret = hs_bpf_follow(identity->skeleton->maps.followed, setup->scope->pids);
+	}
 	return ret ? hs_bpf_explain(-ret, "attach", err) : 0;
 }
 

@@ -50,12 +50,19 @@ static bool is_in_wanted_mode(const struct hs_sample *sample, const struct hs_st
 	       (hs_is_kernel_address(sample->ip) ? HS_STREAM_KERNEL : HS_STREAM_USER);
 }
 
+/* A perf ring has no handler to drop them. In a pid namespace, pid 0 is also any task outside. */
+static bool is_idle(const struct hs_outlet *outlet, const struct hs_event *event)
+{
+	return !event->pid && !event->tid && outlet->sees_all_pids;
+}
+
 void hs_outlet_add_sample(const struct hs_outlet *outlet, const struct hs_sampled_event *sampled,
 			  struct hs_event *event)
 {
 	struct hs_sample *sample = &event->sample;
 
-	if (hs_pmu_is_ibs(sampled->pmu) && !is_in_wanted_mode(sample, &sampled->stream))
+	if (is_idle(outlet, event) ||
+	    (hs_pmu_is_ibs(sampled->pmu) && !is_in_wanted_mode(sample, &sampled->stream)))
 		return;
 	sample->stream = sampled->stream.index;
 	sample->flags |= sampled->stream.unit == HS_UNIT_NANOSECONDS ? HS_SAMPLE_TIMER : 0;

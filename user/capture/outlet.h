@@ -7,6 +7,7 @@
 struct hs_outlet {
 	struct hs_merger *merger;
 	int epoll_fd;
+	bool sees_all_pids; /* we are in the initial pid namespace */
 };
 
 /* Ends the wait for events whenever @fd signals anew. */

@@ -144,7 +144,8 @@ static int open_slot(struct hs_perf_set *set, int cpu, struct hs_err *err)
 	for (u32 i = 0; !ret && i < tids->len; i++)
 		ret = open_in_slot(slot, g_array_index(tids, int, i), err);
 	if (!ret && !slot->fds->len && !slot->is_other_core)
-		return hs_perf_explain(ESRCH, set->spec.name, set->scope->pid, err);
+		return hs_perf_explain(ESRCH, set->spec.name,
+				       g_array_index(set->scope->named, int, 0), err);
 	return ret;
 }
 
@@ -152,7 +153,7 @@ static void set_delivery(struct perf_event_attr *attr, const struct hs_scope *sc
 			 size_t ring_bytes)
 {
 	attr->disabled = 1;
-	attr->inherit = scope->tids != NULL;
+	attr->inherit = hs_scope_inherits(scope);
 	attr->enable_on_exec = scope->from_exec;
 	if (!ring_bytes) {
 		attr->wakeup_events = 1; /* rules out large PEBS, whose batches bypass BPF */

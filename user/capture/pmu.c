@@ -49,7 +49,7 @@ static int compare_types(const void *a, const void *b)
 	return HS_COMPARE((*(struct hs_pmu *const *)a)->type, (*(struct hs_pmu *const *)b)->type);
 }
 
-/* Uncore PMUs have a cpumask file instead of cpus. */
+/* Uncore PMUs have a cpumask file instead of cpus. That of cores which are all off is empty. */
 GPtrArray *hs_pmu_list_cores(const char *directory)
 {
 	GPtrArray *cores = g_ptr_array_new_with_free_func((GDestroyNotify)hs_pmu_free);
@@ -58,7 +58,7 @@ GPtrArray *hs_pmu_list_cores(const char *directory)
 	for (const char *name; entries && (name = g_dir_read_name(entries));) {
 		hs_auto(hs_pmu) struct hs_pmu *pmu = hs_pmu_find(directory, name);
 
-		if (pmu && (pmu->cpus || !strcmp(name, "cpu")))
+		if (pmu && (pmu->cpus ? *pmu->cpus : !strcmp(name, "cpu")))
 			g_ptr_array_add(cores, g_steal_pointer(&pmu));
 	}
 	g_ptr_array_sort(cores, compare_types);

@@ -27,6 +27,11 @@ bool hs_pmu_serves(const struct hs_pmu *pmu, int cpu);
 /* Binds the calling thread to its CPUs. Fails if a cpuset allows none of them. */
 bool hs_pmu_move_thread_to(const struct hs_pmu *pmu);
 bool hs_pmu_has_event(const struct hs_pmu *pmu, const char *name);
+/* Zen 3's branch sampler, which serves only an event of its own, at a fixed period. */
+static inline bool hs_pmu_has_brs(const struct hs_pmu *pmu)
+{
+	return pmu && hs_pmu_has_event(pmu, "branch-brs");
+}
 
 /*
  * Sets the type and configs of @attr from @terms, such as "mem-loads,ldlat=30": events and fields

@@ -46,6 +46,13 @@ int hs_proc_process_of(int tid)
 	return last_number(status, "\nTgid:");
 }
 
+bool hs_proc_thread_lives(int tid)
+{
+	g_autofree char *status = hs_file_line("/proc/%d/status", tid);
+
+	return status && !strstr(status, "\nState:\tZ") && !strstr(status, "\nState:\tX");
+}
+
 bool hs_proc_is_ours(void)
 {
 	g_autofree char *status = hs_file_line("/proc/self/status");
@@ -196,7 +203,7 @@ static void describe_one(int pid, const struct hs_proc_scan *scan)
 		describe_mapping(event, strsep(&rest, "\n"), scan->merger);
 }
 
-static void add_children(GArray *pids, int pid)
+static void add_children(GArray *pids, GHashTable *seen, int pid)
 {
 	g_autoptr(GArray) threads = hs_proc_threads(pid);
 
@@ -209,19 +216,31 @@ static void add_children(GArray *pids, int pid)
 
 			if (!child)
 				break;
-			g_array_append_val(pids, child);
+			if (g_hash_table_add(seen, GINT_TO_POINTER(child)))
+				g_array_append_val(pids, child);
 		}
 	}
 }
 
-void hs_proc_describe_process(int pid, const struct hs_proc_scan *scan)
+GArray *hs_proc_with_descendants(const GArray *pids)
 {
-	g_autoptr(GArray) pids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(int)), pid);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	GArray *family = g_array_copy((GArray *)pids);
 
-	for (u32 i = 0; i < pids->len; i++) {
-		describe_one(g_array_index(pids, int, i), scan);
-		add_children(pids, g_array_index(pids, int, i));
-	}
+	g_hash_table_add(seen, GINT_TO_POINTER(getpid()));
+	for (u32 i = 0; i < pids->len; i++)
+		g_hash_table_add(seen, GINT_TO_POINTER(g_array_index(pids, int, i)));
+	for (u32 i = 0; i < family->len; i++)
+		add_children(family, seen, g_array_index(family, int, i));
+	return family;
+}
+
+void hs_proc_describe_processes(const GArray *pids, const struct hs_proc_scan *scan)
+{
+	g_autoptr(GArray) family = hs_proc_with_descendants(pids);
+
+	for (u32 i = 0; i < family->len; i++)
+		describe_one(g_array_index(family, int, i), scan);
 }
 
 void hs_proc_describe_all(const struct hs_proc_scan *scan)

@@ -7,6 +7,10 @@
 GArray *hs_proc_threads(int pid);
 /* The process that a thread belongs to, or 0 if it is gone. */
 int hs_proc_process_of(int tid);
+/* False once it has exited, even if nobody has waited for it yet. */
+bool hs_proc_thread_lives(int tid);
+/* @pids and their descendants, each once. The caller's own branch of the tree is left out. */
+GArray *hs_proc_with_descendants(const GArray *pids);
 
 /* Whether /proc numbers processes as our own pid namespace does. */
 bool hs_proc_is_ours(void);
@@ -28,8 +32,8 @@ struct hs_proc_scan {
 	bool is_repair; /* then no start times, which would differ from those of the kernel */
 };
 
-/* With its descendants: one that was born since the counters were opened has inherited them. */
-void hs_proc_describe_process(int pid, const struct hs_proc_scan *scan);
+/* With their descendants: one that was born since the counters were opened has inherited them. */
+void hs_proc_describe_processes(const GArray *pids, const struct hs_proc_scan *scan);
 void hs_proc_describe_all(const struct hs_proc_scan *scan);
 /* Adds the cgroup and inner ids of a process that has just called exec. */
 void hs_proc_describe_after_exec(const struct hs_event *exec, struct hs_merger *merger);

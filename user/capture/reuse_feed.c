@@ -59,7 +59,7 @@ static const struct hs_feed_ops reuse_ops = {
 };
 
 /* At once, so that none of its accesses are missed and a refusal can be explained. */
-static int watch_main_thread(int fd, s32 tid, struct hs_err *err)
+static int watch_thread(int fd, s32 tid, struct hs_err *err)
 {
 	if (!ioctl(fd, HWSAMP_IOC_WATCH_THREAD, &tid) || errno == ESRCH)
 		return 0;
@@ -85,7 +85,9 @@ int hs_reuse_add_feed(struct hs_capture *capture, const struct hwsamp_watch *pla
 	if (ioctl(fd, HWSAMP_IOC_WATCH, plan))
 		return hs_fail_errno(err, "reload it: 'sudo rmmod hwsamp && sudo modprobe hwsamp'",
 				     "the module cannot set up watchpoints");
-	return scope->pid ? watch_main_thread(fd, scope->pid, err) : 0;
+	for (u32 i = 0; !ret && scope->named && i < scope->named->len; i++)
+		ret = watch_thread(fd, g_array_index(scope->named, int, i), err);
+	return ret;
 }
 
 void hs_reuse_add_record(const struct hs_outlet *outlet, const struct hwsamp_reuse *record, u32 cpu)

@@ -103,9 +103,9 @@ static void apply_settings(const struct hs_event_settings *settings, struct perf
 	if (!settings->branches)
 		return;
 	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
-	attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY |
-				   (settings->user ? PERF_SAMPLE_BRANCH_USER : 0) |
-				   (settings->kernel ? PERF_SAMPLE_BRANCH_KERNEL : 0);
+	attr->branch_sample_type =
+		PERF_SAMPLE_BRANCH_ANY | (settings->user ? PERF_SAMPLE_BRANCH_USER : 0) |
+		(settings->kernel && !settings->only_user_branches ? PERF_SAMPLE_BRANCH_KERNEL : 0);
 }
 
 static void adapt_to_ibs(struct perf_event_attr *attr)
@@ -129,7 +129,8 @@ static int add_leader_if_needed(struct hs_sampled_event *event, struct hs_err *e
 	event->leader = (struct perf_event_attr){ .size = sizeof(*attr),
 						  .pinned = 1,
 						  .exclude_user = attr->exclude_user,
-						  .exclude_kernel = attr->exclude_kernel };
+						  .exclude_kernel = attr->exclude_kernel,
+						  .exclude_guest = attr->exclude_guest };
 	attr->pinned = 0;
 	return hs_pmu_encode(event->pmu, "mem-loads-aux", &event->leader, err);
 }
@@ -157,6 +158,8 @@ int hs_sampled_event_build(const struct hs_event_name *name, const struct hs_pmu
 		return ret;
 	if (hs_pmu_is_ibs(pmu))
 		adapt_to_ibs(attr);
+	/* A guest's addresses would be taken for the host's. IBS can exclude nothing. */
+	attr->exclude_guest = pmu && !g_str_has_prefix(pmu->name, "ibs_");
 	stream->name = stream_name(name, pmu);
 	stream->flags = (settings->user ? HS_STREAM_USER : 0) |
 			(settings->kernel ? HS_STREAM_KERNEL : 0) |

@@ -16,7 +16,7 @@ struct hs_sampled_event {
 struct hs_event_settings {
 	u64 period, frequency; /* @period counts unless it is 0 */
 	bool user, kernel;
-	bool branches, memory;
+	bool branches, only_user_branches, memory;
 	u32 precise_ip;
 };
 

@@ -40,7 +40,9 @@ static const struct {
 
 static bool is_per_task(const struct hs_capture_config *config)
 {
-	return config->target.kind == HS_TARGET_PID || config->target.kind == HS_TARGET_COMMAND;
+	enum hs_target_kind kind = config->target.kind;
+
+	return kind == HS_TARGET_PID || kind == HS_TARGET_THREAD || kind == HS_TARGET_COMMAND;
 }
 
 static int try_settings(const struct chooser *chooser, const struct wish *wish,
@@ -71,6 +73,12 @@ static int try_level(const struct chooser *chooser, const struct wish *wish,
 					      .precise_ip = level };
 	int ret = try_settings(chooser, wish, pmu, &settings, err);
 
+	/* Zen 4 without amd_lbr_pmc_freeze. The handler adds nothing to a record of user branches.
+	 */
+	if (ret == -ESTALE && settings.user) {
+		settings.only_user_branches = true;
+		return try_settings(chooser, wish, pmu, &settings, err);
+	}
 	if (ret != -EACCES || !settings.kernel)
 		return ret;
 	settings.user = true;

@@ -4,11 +4,22 @@
 #include "capture/machine.h"
 #include "code/provider.h"
 
+static char *describe_ids(const char *noun, const struct hs_target *target)
+{
+	GString *text = g_string_new(noun);
+
+	for (u32 i = 0; i < target->id_count; i++)
+		g_string_append_printf(text, "%c%d", i ? ',' : ' ', target->ids[i]);
+	return g_string_free(text, FALSE);
+}
+
 static char *describe_target(const struct hs_target *target)
 {
 	switch (target->kind) {
 	case HS_TARGET_PID:
-		return g_strdup_printf("process %d", target->pid);
+		return describe_ids(target->id_count == 1 ? "process" : "processes", target);
+	case HS_TARGET_THREAD:
+		return describe_ids(target->id_count == 1 ? "thread" : "threads", target);
 	case HS_TARGET_CGROUP:
 		return g_strdup_printf("cgroup %s", target->cgroup);
 	case HS_TARGET_COMMAND:

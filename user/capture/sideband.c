@@ -64,9 +64,10 @@ static int open_sideband(const struct hs_feed_setup *setup, struct hs_feed **out
 
 	*out = &sideband->feed;
 	sideband->setup = *setup;
+	sideband->setup.scope = hs_scope_of_processes(setup->scope);
 	sideband->can_read_proc = hs_proc_is_ours();
 	sideband->jit_watch = hs_jit_watch_new(setup->outlet->merger);
-	return hs_perf_set_open(&spec, setup->scope, setup->outlet, &sideband->set, err);
+	return hs_perf_set_open(&spec, sideband->setup.scope, setup->outlet, &sideband->set, err);
 }
 
 void hs_sideband_read_identities_from_proc(struct hs_feed *feed)
@@ -81,8 +82,8 @@ static void scan_proc(struct sideband *sideband, u64 time_ns, bool is_repair)
 	hs_auto(hs_merger) struct hs_merger *found = hs_merger_new();
 	struct hs_proc_scan scan = { found, time_ns, is_repair };
 
-	if (sideband->setup.scope->pid)
-		hs_proc_describe_process(sideband->setup.scope->pid, &scan);
+	if (sideband->setup.scope->pids)
+		hs_proc_describe_processes(sideband->setup.scope->pids, &scan);
 	else
 		hs_proc_describe_all(&scan);
 	for (const struct hs_event *event; (event = hs_merger_next(found, UINT64_MAX));) {

@@ -63,6 +63,7 @@ static struct hwsamp_counter request_for(const struct hs_sampled_event *event,
 			 (attr->exclude_kernel ? 0 : HWSAMP_COUNT_KERNEL) |
 			 (attr->freq ? HWSAMP_COUNT_FREQUENCY : 0) |
 			 (attr->sample_type & PERF_SAMPLE_ADDR ? HWSAMP_COUNT_MEMORY : 0) |
+			 (scope->reach == HS_REACH_THREADS ? HWSAMP_COUNT_THREAD_ONLY : 0) |
 			 (scope->from_exec ? HWSAMP_COUNT_FROM_EXEC : 0),
 		.type = attr->type,
 		.precise_ip = attr->precise_ip,
@@ -90,6 +91,12 @@ static int add_counters(struct kmod_source *source, const struct hs_sampled_even
 		*place = g_array_index(places, int, i);
 		if (!ioctl(source->fd, HWSAMP_IOC_ADD_COUNTER, &request) || errno == ESRCH)
 			continue;
+		if (errno == EINVAL && request.flags & HWSAMP_COUNT_THREAD_ONLY)
+			return hs_fail(
+				err, EPROTO,
+				"reload it: 'sudo rmmod hwsamp && sudo modprobe hwsamp'",
+				"the loaded module refuses to sample %s of single threads, as an older one does",
+				event->stream.name);
 		if (errno != ENOENT || scope->tids || !hs_sampled_event_suits_some_cpus(event))
 			return hs_perf_explain(errno, event->stream.name, request.tid, err);
 	}

@@ -11,6 +11,7 @@
 #define RING_PAGES 4
 #define SHORT_PERIOD 592 /* 37 times 16, as IBS demands */
 #define ENOUGH_SAMPLES 64
+#define ENOUGH_HANDLER_STACKS 8
 /* Giving up takes both: time for counters to take turns, and work on a machine that crawls. */
 #define PATIENCE_NS (20 * HS_NS_PER_MS)
 #define PATIENCE_ROUNDS 200
@@ -28,7 +29,7 @@ struct group {
 
 struct findings {
 	const struct perf_event_attr *attr;
-	u32 samples, with_branches, with_address;
+	u32 samples, with_branches, with_handler_branches, with_address;
 };
 
 static void close_group(struct group *group)
@@ -42,6 +43,11 @@ static int explain(int errnum, const struct hs_sampled_event *event, struct hs_e
 	if (errnum == EOPNOTSUPP && event->attr.branch_sample_type)
 		return hs_fail(err, errnum, NULL,
 			       "the CPU records no branches, or hides them from this guest");
+	if (errnum == EINVAL && event->attr.branch_sample_type && hs_pmu_has_brs(event->pmu))
+		return hs_fail(
+			err, EOPNOTSUPP, NULL,
+			"the CPU has only AMD's BRS, which records no branches with samples of %s",
+			event->stream.name);
 	if (errnum == EINVAL && hs_pmu_is_ibs(event->pmu))
 		return hs_fail(err, errnum,
 			       "sample the whole system with -a, or use a newer kernel",
@@ -82,7 +88,13 @@ static void note_record(void *context, const struct perf_event_header *header,
 		return;
 	found->samples++;
 	found->with_branches += event.sample.branch_count > 1;
+	found->with_handler_branches += hs_branch_stack_is_handlers(&event.sample);
 	found->with_address += event.sample.address != 0;
+}
+
+static bool lbr_runs_on(const struct findings *found)
+{
+	return found->with_handler_branches > found->samples / 2;
 }
 
 /* What is still missing, or NULL. */
@@ -92,23 +104,27 @@ static const char *lack_in(const struct findings *found)
 		return "gives no samples";
 	if (found->attr->branch_sample_type && !found->with_branches)
 		return "its branch stacks are empty";
+	if (lbr_runs_on(found))
+		return "its branch stacks show only the interrupt handler, as the CPU does not freeze them";
 	if (found->attr->sample_type & PERF_SAMPLE_ADDR && !found->with_address)
 		return "gives no addresses";
 	return NULL;
 }
 
-static const char *await_samples(struct hs_perf_ring *ring, const struct perf_event_attr *attr)
+static struct findings await_samples(struct hs_perf_ring *ring, const struct perf_event_attr *attr)
 {
 	u64 deadline = hs_clock_ns(CLOCK_THREAD_CPUTIME_ID) + PATIENCE_NS;
 	struct findings found = { .attr = attr };
 
-	for (u32 round = 0; lack_in(&found) && found.samples < ENOUGH_SAMPLES; round++) {
+	for (u32 round = 0; lack_in(&found) && found.samples < ENOUGH_SAMPLES &&
+			    found.with_handler_branches < ENOUGH_HANDLER_STACKS;
+	     round++) {
 		if (round >= PATIENCE_ROUNDS && hs_clock_ns(CLOCK_THREAD_CPUTIME_ID) >= deadline)
 			break;
 		load_and_branch();
 		hs_perf_ring_drain(ring, note_record, &found);
 	}
-	return lack_in(&found);
+	return found;
 }
 
 static struct hs_sampled_event hastened(struct hs_sampled_event event)
@@ -117,6 +133,9 @@ static struct hs_sampled_event hastened(struct hs_sampled_event event)
 	event.attr.sample_period = SHORT_PERIOD;
 	event.attr.wakeup_events = 1; /* or PEBS would hold the samples back */
 	event.attr.exclude_kernel = event.leader.exclude_kernel = !hs_pmu_is_ibs(event.pmu);
+	event.attr.exclude_user = event.leader.exclude_user = 0;
+	if (event.attr.branch_sample_type)
+		event.attr.branch_sample_type |= PERF_SAMPLE_BRANCH_USER;
 	return event;
 }
 
@@ -133,10 +152,13 @@ static int check_delivery(const struct hs_sampled_event *wanted, struct hs_err *
 	if (hs_perf_ring_map(&ring, group.fd, (size_t)RING_PAGES * getpagesize(), err))
 		return 0;
 	ioctl(event.has_leader ? group.leader : group.fd, PERF_EVENT_IOC_ENABLE, 0);
-	const char *lack = await_samples(&ring, &event.attr);
+	struct findings found = await_samples(&ring, &event.attr);
 
 	hs_perf_ring_unmap(&ring);
-	return lack ? hs_fail(err, ENODATA, NULL, "%s opens, but %s", event.stream.name, lack) : 0;
+	if (!lack_in(&found))
+		return 0;
+	return hs_fail(err, lbr_runs_on(&found) ? ESTALE : ENODATA, NULL, "%s opens, but %s",
+		       event.stream.name, lack_in(&found));
 }
 
 static int check_opening(const struct hs_sampled_event *event, struct hs_err *err)
@@ -146,12 +168,12 @@ static int check_opening(const struct hs_sampled_event *event, struct hs_err *er
 	return open_group(event, &group, err);
 }
 
-/* Our loop causes no cache misses, and does not run in the kernel. */
+/* Our loop causes no cache misses. It does not run in the kernel, but shows how the LBR behaves. */
 static bool can_be_provoked(const struct hs_sampled_event *event)
 {
 	bool is_plain_load = event->stream.flags & HS_STREAM_AUXILIARY;
 
-	return event->pmu && !event->attr.exclude_user &&
+	return event->pmu && (!event->attr.exclude_user || event->attr.branch_sample_type) &&
 	       (event->stream.unit != HS_UNIT_OTHER || is_plain_load);
 }
 

@@ -6,5 +6,8 @@
 
 #include "capture/sampled_event.h"
 
-/* Fails, saying why, unless @event opens and delivers all that it asks for. */
+/*
+ * Fails, saying why, unless @event opens and delivers all that it asks for. -ESTALE means that its
+ * branch stacks are overwritten by the kernel's own before they are read.
+ */
 int hs_trial_run(const struct hs_sampled_event *event, struct hs_err *err);

@@ -61,8 +61,10 @@ struct hs_check *hs_check_add(GArray *checks, const char *name, const char *titl
 
 static void check_source(struct diagnosis *diagnosis, const char *source)
 {
-	struct hs_capture_config config = { .target = { .kind = HS_TARGET_PID, .pid = getpid() },
-					    .source = source };
+	struct hs_capture_config config = {
+		.target = { .kind = HS_TARGET_PID, .ids = &(int){ getpid() }, .id_count = 1 },
+		.source = source
+	};
 	g_autofree char *title = g_strconcat("source ", source, NULL);
 	struct hs_check *check = hs_check_add(diagnosis->checks, source, g_intern_string(title));
 	hs_auto(hs_capture) struct hs_capture *capture = NULL;

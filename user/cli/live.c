@@ -24,7 +24,8 @@ enum {
 static const struct argp_option live_options[] = {
 	{ NULL, 0, NULL, 0, "TARGET is one of these, or '-- COMMAND':", 10 },
 	{ "all", 'a', NULL, 0, "Every CPU; with '-- COMMAND', for as long as that runs", 0 },
-	{ "pid", 'p', "PID", 0, "A process, with the threads and children it starts", 0 },
+	{ "pid", 'p', "PID,...", 0, "Processes, with all their threads and descendants", 0 },
+	{ "tid", 't', "TID,...", 0, "These threads only", 0 },
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "A cgroup and those below it", 0 },
 	{ NULL, 0, NULL, 0, "Sampling:", 11 },
 	{ "source", KEY_SOURCE, "NAME", 0, "kmod, bpf or perf (default: the first that works)", 0 },
@@ -52,8 +53,29 @@ static const struct argp_option live_options[] = {
 static void set_kind(struct argp_state *state, struct hs_target *target, enum hs_target_kind kind)
 {
 	if (target->kind)
-		hs_usage_error(state, "give only one of -a, -p and --cgroup, once");
+		hs_usage_error(state, "give only one of -a, -p, -t and --cgroup");
 	target->kind = kind;
+}
+
+/* Blanks separate too, as in the output of pgrep and pidof. The list lasts as long as we do. */
+static void add_ids(struct argp_state *state, const char *option, const char *text,
+		    struct hs_target *target, enum hs_target_kind kind)
+{
+	static GArray *ids;
+	g_auto(GStrv) items = g_strsplit_set(text, ", \t\r\n", 0);
+
+	if (target->kind != kind)
+		set_kind(state, target, kind);
+	ids = g_array_set_size(ids ?: g_array_new(FALSE, FALSE, sizeof(int)), target->id_count);
+	for (char **item = items; *item; item++)
+		if (**item)
+			g_array_append_vals(
+				ids, &(int){ hs_parse_count(state, option, *item, 1, INT32_MAX) },
+				1);
+	if (ids->len == target->id_count)
+		hs_usage_error(state, "%s takes ids, such as 4242,4250, not '%s'", option, text);
+	target->ids = (const int *)ids->data;
+	target->id_count = ids->len;
 }
 
 static const char *parse_source(struct argp_state *state, const char *text)
@@ -119,8 +141,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		set_kind(state, &config->target, HS_TARGET_ALL);
 		return 0;
 	case 'p':
-		set_kind(state, &config->target, HS_TARGET_PID);
-		config->target.pid = hs_parse_count(state, "-p", text, 1, INT32_MAX);
+		add_ids(state, "-p", text, &config->target, HS_TARGET_PID);
+		return 0;
+	case 't':
+		add_ids(state, "-t", text, &config->target, HS_TARGET_THREAD);
 		return 0;
 	case KEY_CGROUP:
 		set_kind(state, &config->target, HS_TARGET_CGROUP);
@@ -181,6 +205,7 @@ static int count_top_down(const struct hs_live_options *options, struct hs_aggre
 
 	request.only_user = options->config.only_user;
 	request.only_kernel = options->config.only_kernel;
+	request.accepts_ipc = options->top_down_need != HS_TOP_DOWN_NEEDED;
 	int ret = hs_top_down_count(aggregator, &request, err);
 
 	if (!ret || options->top_down_need == HS_TOP_DOWN_NEEDED)

@@ -37,8 +37,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_END:
 		options->measures_reuse |= options->reuse.period || options->reuse.watchpoints;
 		if (!options->live.config.target.kind)
-			hs_usage_error(state,
-				       "name a target: -a, -p PID, --cgroup PATH or -- COMMAND");
+			hs_usage_error(
+				state,
+				"name a target: -a, -p PID, -t TID, --cgroup PATH or -- COMMAND");
 		hs_check_output(state, options->path, &options->rotation);
 		return 0;
 	default:

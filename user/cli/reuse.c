@@ -45,7 +45,7 @@ static void check_options(struct argp_state *state, const struct reuse_options *
 	if (!options->path == !options->live.config.target.kind)
 		hs_usage_error(
 			state,
-			"give either a FILE or a target: -a, -p PID, --cgroup PATH or -- COMMAND");
+			"give either a FILE or a target: -a, -p PID, -t TID, --cgroup PATH or -- COMMAND");
 	if (options->path && (options->config.period || options->config.watchpoints))
 		hs_usage_error(state,
 			       "--reuse-period and --watchpoints are for a target, not a FILE");

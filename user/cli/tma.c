@@ -43,7 +43,7 @@ static void check_options(struct argp_state *state, const struct hs_tma_options 
 	    1)
 		hs_usage_error(
 			state,
-			"name one of: -a, -p PID, --cgroup PATH, -- COMMAND, a recording, --import CSV or --plan");
+			"name one of: -a, -p PID, -t TID, --cgroup PATH, -- COMMAND, a recording, --import CSV or --plan");
 	if (!options->live.config.target.kind)
 		hs_live_refuse_sampling(state, &options->live);
 	if (!options->file && hs_filter_is_set(&options->filter))

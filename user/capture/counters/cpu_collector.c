@@ -2,7 +2,9 @@
 #include <bpf/bpf.h>
 #include <counters.skel.h>
 #include <hwsamp_counters.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "capture/bpf_rings.h"
 #include "capture/counters/collector.h"
@@ -15,12 +17,16 @@
 #define TICKS_PER_TURN 5
 /* A task's stretches are added up for this long, or a recording would grow with every switch. */
 #define LONGEST_SUM_NS (10 * HS_NS_PER_MS)
+/* A CPU that has run no target for so long gets no more interrupts from us, until it does. */
+#define TURNS_BEFORE_REST 10
 
 G_STATIC_ASSERT(COUNTERS_PER_GROUP == HS_MAX_WORDS);
 
 struct cpu {
 	int lane;
 	struct bpf_link *timer; /* NULL if this CPU is not counted */
+	int timer_fd; /* the link owns it */
+	u32 quiet_turns;
 	struct hs_open_group *groups; /* of its lane; each is opened when its first turn comes */
 	const struct hs_open_group *running;
 };
@@ -34,7 +40,7 @@ struct cpu_collector {
 	struct hs_collector base;
 	struct counters_bpf *skeleton;
 	struct hs_bpf_rings *rings;
-	union counters_turn *turns; /* mapped; by CPU */
+	struct counters_cpu *shared; /* mapped; by CPU */
 	struct cpu *cpus;
 	int cpu_limit;
 	u64 turn_ns;
@@ -80,9 +86,10 @@ static void consume(void *context, const struct hwsamp_header *header, u32 cpu)
 
 static void set_turn(struct cpu_collector *collector, int number, u32 group, u32 event_count)
 {
-	union counters_turn turn = { { collector->turns[number].serial + 1, group, event_count } };
+	union counters_turn *place = &collector->shared[number].turn;
+	union counters_turn turn = { { place->serial + 1, group, event_count } };
 
-	__atomic_store_n(&collector->turns[number].word, turn.word, __ATOMIC_RELEASE);
+	__atomic_store_n(&place->word, turn.word, __ATOMIC_RELEASE);
 }
 
 static void release_cpu(struct cpu_collector *collector, int number)
@@ -122,10 +129,17 @@ static int add_cpu(struct cpu_collector *collector, int number, struct hs_err *e
 	cpu->timer = bpf_program__attach_perf_event(collector->skeleton->progs.on_timer, fd);
 	if (!cpu->timer)
 		return hs_bpf_explain(errno, "attach", err);
-	hs_steal_fd(&fd);
+	cpu->timer_fd = hs_steal_fd(&fd);
 	cpu->lane = lane;
 	cpu->groups = g_new0(struct hs_open_group, set->lanes[lane].group_count);
 	return 0;
+}
+
+static u64 cgroup_id(int cgroup_fd)
+{
+	struct stat status;
+
+	return cgroup_fd < 0 || fstat(cgroup_fd, &status) ? 0 : status.st_ino;
 }
 
 static int load(struct cpu_collector *collector, struct hs_err *err)
@@ -142,10 +156,11 @@ static int load(struct cpu_collector *collector, struct hs_err *err)
 		return hs_bpf_explain(errno, "open", err);
 	skeleton->rodata->pid_namespace = hs_bpf_pid_namespace();
 	skeleton->rodata->group_count = group_count;
-	skeleton->rodata->follows_process = setup->scope->pid;
-	skeleton->rodata->follows_cgroup = setup->scope->cgroup_fd >= 0;
-	bpf_program__set_autoload(skeleton->progs.on_fork, setup->scope->pid);
-	bpf_map__set_max_entries(skeleton->maps.turns, collector->cpu_limit);
+	skeleton->rodata->follows_processes = hs_scope_inherits(setup->scope);
+	skeleton->rodata->follows_threads = setup->scope->reach == HS_REACH_THREADS;
+	skeleton->rodata->target_cgroup_id = cgroup_id(setup->scope->cgroup_fd);
+	bpf_program__set_autoload(skeleton->progs.on_fork, hs_scope_inherits(setup->scope));
+	bpf_map__set_max_entries(skeleton->maps.cpus, collector->cpu_limit);
 	bpf_map__set_max_entries(skeleton->maps.events,
 				 counters_index(collector->cpu_limit, 0, group_count));
 	return hs_bpf_rings_open(skeleton->skeleton, &spec, &collector->rings, err);
@@ -155,21 +170,20 @@ static int attach(struct cpu_collector *collector, struct hs_err *err)
 {
 	const struct hs_scope *scope = collector->base.setup->scope;
 	struct counters_bpf *skeleton = collector->skeleton;
-	void *turns =
-		mmap(NULL, collector->cpu_limit * sizeof(*collector->turns), PROT_READ | PROT_WRITE,
-		     MAP_SHARED, bpf_map__fd(skeleton->maps.turns), 0);
-	int ret = 0;
+	void *shared =
+		mmap(NULL, collector->cpu_limit * sizeof(*collector->shared),
+		     PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(skeleton->maps.cpus), 0);
 
-	if (turns == MAP_FAILED)
+	if (shared == MAP_FAILED)
 		return hs_bpf_explain(errno, "map the memory of", err);
-	collector->turns = turns;
-	if (scope->pid)
-		ret = bpf_map_update_elem(bpf_map__fd(skeleton->maps.followed), &scope->pid,
-					  &(bool){ true }, BPF_ANY);
-	else if (scope->cgroup_fd >= 0)
-		ret = bpf_map_update_elem(bpf_map__fd(skeleton->maps.target_cgroup), &(u32){ 0 },
-					  &scope->cgroup_fd, BPF_ANY);
-	ret = ret ?: counters_bpf__attach(skeleton);
+	collector->shared = shared;
+	int ret = counters_bpf__attach(skeleton);
+
+	/* Only now, or a process that was born in between would be missed. */
+	hs_scope_renew(scope);
+	if (!ret && scope->tids)
+		ret = hs_bpf_follow(skeleton->maps.followed,
+				    hs_scope_inherits(scope) ? scope->pids : scope->tids);
 	return ret ? hs_bpf_explain(-ret, "attach", err) : 0;
 }
 
@@ -227,6 +241,25 @@ static void switch_cpu(struct cpu_collector *collector, int number, guint index)
 	hs_group_run(next, true);
 }
 
+/*
+ * Stops and restarts the timer. A resting CPU goes on counting its last group, so a task that comes
+ * loses nothing; and keeps it for one more turn, so that the timer ends that task's first stretch.
+ */
+static bool rests(struct cpu_collector *collector, int number)
+{
+	struct cpu *cpu = &collector->cpus[number];
+	bool was_resting = cpu->quiet_turns == TURNS_BEFORE_REST;
+
+	if (__atomic_exchange_n(&collector->shared[number].has_run_target, 0, __ATOMIC_RELAXED))
+		cpu->quiet_turns = 0;
+	else if (!was_resting)
+		cpu->quiet_turns++;
+	if (was_resting != (cpu->quiet_turns == TURNS_BEFORE_REST))
+		ioctl(cpu->timer_fd, was_resting ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+		      0);
+	return was_resting;
+}
+
 static u64 turn(struct hs_collector *base, const guint *groups)
 {
 	struct cpu_collector *collector = (struct cpu_collector *)base;
@@ -234,7 +267,7 @@ static u64 turn(struct hs_collector *base, const guint *groups)
 	for (int number = 0; number < collector->cpu_limit; number++) {
 		if (!groups)
 			release_cpu(collector, number);
-		else if (collector->cpus[number].timer)
+		else if (collector->cpus[number].timer && !rests(collector, number))
 			switch_cpu(collector, number, groups[collector->cpus[number].lane]);
 	}
 	return collector->turn_ns;
@@ -266,8 +299,8 @@ static void close_collector(struct hs_collector *base)
 	struct cpu_collector *collector = (struct cpu_collector *)base;
 
 	turn(base, NULL);
-	if (collector->turns)
-		munmap(collector->turns, collector->cpu_limit * sizeof(*collector->turns));
+	if (collector->shared)
+		munmap(collector->shared, collector->cpu_limit * sizeof(*collector->shared));
 	hs_bpf_rings_close(collector->rings);
 	counters_bpf__destroy(collector->skeleton);
 	g_hash_table_unref(collector->sums);

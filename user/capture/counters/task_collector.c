@@ -70,8 +70,11 @@ static int open_collector(struct hs_collector *base, struct hs_err *err G_GNUC_U
 
 	collector->tasks = g_hash_table_new_full(NULL, NULL, NULL, free_task);
 	collector->events = g_array_new(FALSE, FALSE, sizeof(struct hs_event));
-	for (guint i = 0; scope->tids && i < scope->tids->len; i++)
-		follow(base, scope->pid, g_array_index(scope->tids, int, i));
+	for (guint i = 0; scope->tids && i < MIN(scope->tids->len, MAX_TASKS); i++) {
+		int tid = g_array_index(scope->tids, int, i);
+
+		follow(base, scope->from_exec ? tid : hs_proc_process_of(tid), tid);
+	}
 	return 0;
 }
 
@@ -155,14 +158,13 @@ static bool take_turn(struct task *task, const guint *groups)
 /* Samples tell of a new task too, but only when a short one has already ended. */
 static void follow_offspring(struct hs_collector *base, u32 pid, u32 tid)
 {
-	g_autofree char *children = base->setup->scope->from_exec
-					    ? hs_file_line("/proc/%u/task/%u/children", pid, tid)
-					    : NULL;
+	g_autofree char *children = hs_file_line("/proc/%u/task/%u/children", pid, tid);
 
 	for (char *at = children; at && g_ascii_isdigit(*at); at += *at == ' ') {
 		u32 child = strtoul(at, &at, 10);
 
-		follow(base, child, child);
+		if (child != (u32)getpid())
+			follow(base, child, child);
 	}
 }
 
@@ -206,7 +208,7 @@ static u64 turn(struct hs_collector *base, const guint *groups)
 	struct task_collector *collector = (struct task_collector *)base;
 
 	g_hash_table_foreach_remove(collector->tasks, is_done, (void *)groups);
-	if (groups && base->setup->scope->pid &&
+	if (groups && hs_scope_inherits(base->setup->scope) &&
 	    g_hash_table_size(collector->tasks) < MAX_TASKS / 4) {
 		find_new_tasks(collector);
 		g_hash_table_foreach_remove(collector->tasks, fails_to_start, (void *)groups);

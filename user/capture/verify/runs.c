@@ -120,6 +120,7 @@ static void note_event(struct hs_sampled_run *run, const struct hs_sampling *sam
 		run->losses += event->loss.count;
 	if (event->type != HS_EVENT_SAMPLE)
 		return;
+	run->kernel_samples += hs_is_kernel_address(event->sample.ip);
 	if (sampling->events[event->sample.stream].stream.flags & HS_STREAM_MEMORY)
 		hs_tally_load_sample(&run->tally, &loop, &event->sample);
 	else
@@ -164,7 +165,7 @@ int hs_run_sampled(const struct hs_pmu *pmu, struct hs_capture_config config, u6
 		close(sockets[0]);
 		be_target(pmu, sockets[1], iterations);
 	}
-	config.target = (struct hs_target){ .kind = HS_TARGET_PID, .pid = pid };
+	config.target = (struct hs_target){ .kind = HS_TARGET_PID, .ids = &pid, .id_count = 1 };
 	int ret = pid < 0 ? hs_fail_errno(err, NULL, "cannot start the loop")
 			  : sample_target(&config, sockets[0], run, err);
 

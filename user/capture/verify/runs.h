@@ -16,6 +16,7 @@ struct hs_sampled_run {
 	struct hs_loop_tally tally;
 	enum hs_evidence evidence;
 	const char *shortfalls[HS_EVIDENCE_TIMER];
+	u64 kernel_samples;
 	u64 losses; /* samples dropped, and times throttled */
 };
 

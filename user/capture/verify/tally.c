@@ -1,6 +1,6 @@
 #include "capture/verify/tally.h"
 
-#include <linux/perf_event.h>
+#include "trace/perf_record.h"
 
 /* Longer than any load that hits the cache, even one that waits for an interrupt. */
 #define MOST_LATENCY 10000
@@ -24,14 +24,6 @@ static int jump_index(const struct hs_known_loop *loop, const struct hwsamp_bran
 	return -1;
 }
 
-static bool is_wrong_path(const struct hwsamp_branch *branch)
-{
-	struct perf_branch_entry entry;
-
-	memcpy(&entry, branch, sizeof(entry));
-	return entry.spec == PERF_BR_SPEC_WRONG_PATH;
-}
-
 /* Entries to or from elsewhere are interrupts. Skylake may repeat its newest entry. */
 static void tally_stack(struct hs_score *branches, const struct hs_known_loop *loop,
 			const struct hs_sample *sample)
@@ -42,7 +34,7 @@ static void tally_stack(struct hs_score *branches, const struct hs_known_loop *l
 		const struct hwsamp_branch *branch = &sample->branches[i];
 		int index = jump_index(loop, branch);
 
-		if (is_wrong_path(branch) || (i == 1 && index >= 0 && index == newer))
+		if (hs_branch_is_wrong_path(branch) || (i == 1 && index >= 0 && index == newer))
 			continue;
 		if (is_inside(loop, branch->to) && is_inside(loop, branch->from))
 			score(branches,

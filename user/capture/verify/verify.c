@@ -72,15 +72,20 @@ static u64 period_near(u64 wanted)
 
 static void judge_branch_stacks(struct examination *exam, const struct hs_sampled_run *run)
 {
+	bool is_offered = exam->pmu->branch_depth && !hs_pmu_has_brs(exam->pmu);
+
 	if (run->evidence == HS_EVIDENCE_BRANCHES)
 		judge_score(exam, "branch stacks", run->tally.branches);
 	else
 		hs_err_set(find(exam, "branch stacks",
-				exam->pmu->branch_depth ? HS_VERDICT_WRONG : HS_VERDICT_UNCHECKED),
+				is_offered ? HS_VERDICT_WRONG : HS_VERDICT_UNCHECKED),
 			   NULL, "%s", run->shortfalls[HS_EVIDENCE_BRANCHES]);
 }
 
-/* Returns whether the source works at all. */
+/*
+ * Returns whether the source works at all. In both modes where allowed, as `record` samples:
+ * each period that ends in the kernel may have taken the place of one in the loop.
+ */
 static bool examine_instruction_samples(struct examination *exam, struct hs_capture_config config,
 					u64 executed)
 {
@@ -102,7 +107,7 @@ static bool examine_instruction_samples(struct examination *exam, struct hs_capt
 			   "some were throttled or lost");
 	else
 		judge_count(exam, "samples", run.tally.sampled_instructions, executed,
-			    SAMPLED_TOLERANCE);
+			    SAMPLED_TOLERANCE + (double)run.kernel_samples / INSTRUCTION_SAMPLES);
 	judge_branch_stacks(exam, &run);
 	return true;
 }
@@ -112,7 +117,7 @@ static void examine_load_samples(struct examination *exam, struct hs_capture_con
 	struct hs_sampled_run run;
 	struct hs_err err;
 
-	config.memory = true;
+	config.memory = config.only_user = true;
 	config.best_evidence = HS_EVIDENCE_INSTRUCTIONS;
 	config.period = period_near(config.period / LOAD_PERIODS_PER_INSTRUCTION_PERIOD);
 	int ret = hs_run_sampled(exam->pmu, config, exam->iterations, &run, &err);
@@ -145,10 +150,9 @@ static void examine(GArray *findings, const struct hs_pmu *pmu)
 	judge_count(&exam, "branches", run.branches, run.iterations * loop.branches,
 		    COUNT_TOLERANCE);
 	for (size_t i = 0; (exam.source = hs_capture_source_name(i)); i++) {
-		struct hs_capture_config config = { .source = exam.source,
-						    .period = period_near(executed /
-									  INSTRUCTION_SAMPLES),
-						    .only_user = true };
+		struct hs_capture_config config = {
+			.source = exam.source, .period = period_near(executed / INSTRUCTION_SAMPLES)
+		};
 
 		if (examine_instruction_samples(&exam, config, executed))
 			examine_load_samples(&exam, config);
