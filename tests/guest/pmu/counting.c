@@ -8,6 +8,8 @@
 
 #define MILLION 1000000
 #define KERNEL_SHARE 16 /* one part in this many is what a kernel-only event counts */
+#define IDLE_SHARE 2 /* of a task's rates: the idle task polls, and takes interrupts */
+#define VCPU_NAME "vcpu"
 #define SHORTEST_WAIT_NS (50 * NSEC_PER_USEC)
 #define RETRY_NS NSEC_PER_MSEC
 #define SLOW_READ_NS (150 * NSEC_PER_USEC)
@@ -18,6 +20,8 @@ DEFINE_PER_CPU(struct core, pmu_cores);
 
 static bool scripted_only;
 module_param(scripted_only, bool, 0644);
+static atomic_t switch_reads;
+module_param_named(switch_reads, switch_reads.counter, int, 0644);
 
 /* In events per million nanoseconds. */
 static u64 rate_of(struct perf_event *event, struct task_struct *task, struct script *script)
@@ -25,8 +29,7 @@ static u64 rate_of(struct perf_event *event, struct task_struct *task, struct sc
 	u64 code = counter_of(event)->code, rate;
 	int index = pmu_script_find(script, code);
 
-	if (is_idle_task(task) || (task->flags & PF_KTHREAD && event->attr.exclude_kernel) ||
-	    pmu_is_single_stepped(task))
+	if ((task->flags & PF_KTHREAD && event->attr.exclude_kernel) || pmu_is_single_stepped(task))
 		return 0;
 	if (index >= 0)
 		rate = READ_ONCE(script->shared->events[index].per_million_cycles);
@@ -36,6 +39,8 @@ static u64 rate_of(struct perf_event *event, struct task_struct *task, struct sc
 		rate = 0;
 	else
 		rate = pmu_usual_rate(code);
+	if (is_idle_task(task))
+		return rate / IDLE_SHARE;
 	return event->attr.exclude_user ? rate / KERNEL_SHARE : rate;
 }
 
@@ -46,6 +51,9 @@ static void add_to_count(struct perf_event *event, u64 amount)
 	u64 overflows;
 	s64 left;
 
+	if (pmu_is_filtered(counter->code) ||
+	    (event->attr.exclude_guest && !strcmp(current->comm, VCPU_NAME)))
+		return;
 	local64_add(pmu_has_fault(FAULT_OVERCOUNT) ? 2 * amount : amount, &event->count);
 	if (!is_sampling_event(event) || pmu_has_fault(FAULT_NO_INTERRUPTS))
 		return;
@@ -295,6 +303,8 @@ static void read(struct perf_event *event)
 	local_irq_save(flags);
 	core = this_cpu_ptr(&pmu_cores);
 	script = pmu_script_of(current);
+	if (core->leaving == current)
+		atomic_inc(&switch_reads);
 	if (pmu_has_fault(FAULT_SLOW_READS))
 		stall(SLOW_READ_NS);
 	if (!(event->hw.state & PERF_HES_STOPPED))

@@ -44,13 +44,14 @@ static int register_unit(struct unit *unit, const char *name, enum unit_kind kin
 
 static int register_units(void)
 {
-	int ret = pmu_model.hybrid ? register_unit(&first_unit, "cpu_core", UNIT_CORE, 0)
-				   : register_unit(&first_unit, "cpu", UNIT_CORE, -1);
+	int ret = register_unit(&first_unit, pmu_model.hybrid ? "cpu_core" : "cpu", UNIT_CORE,
+				pmu_model.hybrid && !pmu_atoms_off ? 0 : -1);
 
 	if (ret)
 		return ret;
 	if (pmu_model.hybrid)
-		ret = register_unit(&second_unit, "cpu_atom", UNIT_ATOM, 1);
+		ret = register_unit(&second_unit, "cpu_atom", UNIT_ATOM,
+				    pmu_atoms_off ? NO_CPU : 1);
 	if (pmu_model.amd)
 		ret = register_unit(&second_unit, "ibs_op", UNIT_IBS, -1);
 	if (ret)

@@ -8,8 +8,18 @@ static const struct model models[] = {
 	{ "skylake", { "GenuineIntel", 6, 0x9e, 10 }, 4, 3, 3, 32 },
 	{ "goldencove", { "GenuineIntel", 6, 0x8f, 8 }, 8, 4, 3, 32, .metrics = true },
 	{ "hybrid", { "GenuineIntel", 6, 0x97, 2 }, 8, 4, 3, 32, .metrics = true, .hybrid = true },
-	{ "zen4", { "AuthenticAMD", 25, 0x11, 1 }, 6, 0, 0, 16, .amd = true },
+	{ "meteorlake",
+	  { "GenuineIntel", 6, 0xaa, 4 },
+	  8,
+	  4,
+	  3,
+	  32,
+	  .metrics = true,
+	  .hybrid = true },
+	{ "zen3", { "AuthenticAMD", 25, 0x01, 1 }, 6, 0, 0, 16, .amd = true, .brs = true },
+	{ "zen4", { "AuthenticAMD", 25, 0x11, 1 }, 6, 0, 0, 16, .amd = true, .lbr_runs_on = true },
 	{ "guest", { "GenuineIntel", 6, 0x9e, 10 }, 4, 3, 0, 0 },
+	{ "guest-without-slots", { "GenuineIntel", 6, 0x8f, 8 }, 8, 3, 0, 0 },
 };
 
 static const char *const fault_names[] = {
@@ -26,7 +36,8 @@ static const char *const fault_names[] = {
 struct model pmu_model = {
 	.counters = -1, .fixed_counters = -1, .max_precise = -1, .branches = -1
 };
-bool pmu_watchdog;
+bool pmu_watchdog, pmu_atoms_off;
+static uint filtered_codes[16], filtered_count;
 static char *model_name = "skylake";
 static unsigned long present_faults;
 
@@ -46,11 +57,22 @@ module_param_named(fixed_counters, pmu_model.fixed_counters, int, 0644);
 module_param_named(max_precise, pmu_model.max_precise, int, 0644);
 module_param_named(branches, pmu_model.branches, int, 0644);
 module_param_named(watchdog, pmu_watchdog, bool, 0644);
+module_param_named(atoms_off, pmu_atoms_off, bool, 0444);
+module_param_array_named(filtered, filtered_codes, uint, &filtered_count, 0644);
 module_param_call(fault, set_fault, NULL, NULL, 0200);
 
 bool pmu_has_fault(enum fault fault)
 {
 	return present_faults & BIT(fault);
+}
+
+/* KVM accepts an event that its filter denies, and leaves the counter as it is. */
+bool pmu_is_filtered(u64 code)
+{
+	for (uint i = 0; i < filtered_count; i++)
+		if (filtered_codes[i] == code)
+			return true;
+	return false;
 }
 
 static void override(int *value, int given)

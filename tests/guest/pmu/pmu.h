@@ -16,11 +16,13 @@
 
 #define HAS_PMU_CONTEXTS (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
 #define MAX_ACTIVE 40
+#define NO_CPU INT_MAX
 
 /* Encodings that the rules single out. */
 #define MEM_LOADS 0x01cd
 #define MEM_LOADS_AUX 0x8203
 #define IBS_COUNT_OPS BIT(19)
+#define BRS_EVENT 0x00c4
 
 enum unit_kind {
 	UNIT_CORE,
@@ -32,7 +34,7 @@ enum unit_kind {
 struct unit {
 	struct pmu pmu;
 	enum unit_kind kind;
-	int only_cpu; /* -1 for all */
+	int only_cpu; /* -1 for all, or NO_CPU */
 };
 
 struct identity {
@@ -47,6 +49,8 @@ struct model {
 	bool metrics; /* slots and topdown-*, and mem-loads needs mem-loads-aux */
 	bool hybrid;
 	bool amd;
+	bool brs; /* branch stacks come with one event only */
+	bool lbr_runs_on; /* it does not freeze at an overflow */
 };
 
 enum fault {
@@ -122,10 +126,11 @@ int pmu_ibs_type(void);
 
 /* model.c */
 extern struct model pmu_model;
-extern bool pmu_watchdog;
+extern bool pmu_watchdog, pmu_atoms_off;
 int pmu_model_init(void);
 void pmu_model_exit(void);
 bool pmu_has_fault(enum fault fault);
+bool pmu_is_filtered(u64 code);
 
 /* events.c */
 int pmu_event_code(struct perf_event *event, u64 *code);

@@ -95,6 +95,9 @@ static int check_metric(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 
+	/* Only its fixed counter can count slots. */
+	if (is_raw(event, PMU_SLOTS) && !has_metrics(event))
+		return -EINVAL;
 	if (!is_metric(event))
 		return 0;
 	if (event->attr.config & ~EVENT_AND_UMASK || event->attr.config1 ||
@@ -158,6 +161,9 @@ static int check_core(struct perf_event *event)
 		return -EINVAL;
 	if (has_branch_stack(event) && !pmu_model.branches)
 		return -EOPNOTSUPP;
+	if (has_branch_stack(event) && pmu_model.brs &&
+	    (!is_raw(event, BRS_EVENT) || event->attr.freq))
+		return -EINVAL;
 	return check_metric(event) ?: check_mem_loads(event);
 }
 

@@ -11,6 +11,7 @@
 #define PEBS_BUFFER_RECORDS 8
 #define MOST_PER_INTERRUPT 256
 #define USUAL_LATENCY 7
+#define WRONG_PATH_INDEX 2
 #define USUAL_SOURCE                                                           \
 	(PERF_MEM_S(LVL, L1) | PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVLNUM, L1) | \
 	 PERF_MEM_S(SNOOP, NONE))
@@ -25,8 +26,9 @@ static DEFINE_PER_CPU(struct pmu_scripted_sample, samples);
 static typeof(perf_event_overflow) *overflow;
 static typeof(perf_event_output) *output;
 
-static atomic_t produced, bypassed, throttled;
+static atomic_t produced, produced_idle, bypassed, throttled;
 module_param_named(produced, produced.counter, int, 0644);
+module_param_named(produced_idle, produced_idle.counter, int, 0644);
 module_param_named(bypassed, bypassed.counter, int, 0644);
 module_param_named(throttled, throttled.counter, int, 0644);
 
@@ -59,6 +61,18 @@ static bool repeats_trace(const struct core *core, struct perf_event *event, str
 	       !gives_addresses(event) && core->has_recent_trace;
 }
 
+/* As if a mispredicted branch had led to the oldest one again, which then never retired. */
+static void add_wrong_path(struct pmu_scripted_sample *sample)
+{
+	struct perf_branch_entry *place = &sample->branches[WRONG_PATH_INDEX];
+
+	if (sample->branch_count <= WRONG_PATH_INDEX + 1)
+		return;
+	memmove(place + 1, place, (sample->branch_count - WRONG_PATH_INDEX - 1) * sizeof(*place));
+	*place = sample->branches[sample->branch_count - 1];
+	place->spec = PERF_BR_SPEC_WRONG_PATH;
+}
+
 static void describe_trace(const struct stepper *stepper, struct perf_event *event,
 			   struct pmu_scripted_sample *sample)
 {
@@ -74,6 +88,8 @@ static void describe_trace(const struct stepper *stepper, struct perf_event *eve
 	}
 	sample->branch_count = stepper->branch_count;
 	memcpy(sample->branches, stepper->branches, sizeof(sample->branches));
+	if (pmu_model.amd)
+		add_wrong_path(sample);
 }
 
 static const struct pmu_scripted_sample *next_sample(struct core *core, struct perf_event *event,
@@ -102,6 +118,17 @@ static u64 stack_limit(struct perf_event *event)
 	return min3((int)event->attr.sample_max_stack, pmu_model.branches, PMU_MAX_BRANCHES);
 }
 
+/* An LBR that runs on after the overflow is full of the handler's own branches when it is read. */
+static void overwrite_with_handler(struct branch_buffer *buffer)
+{
+	u64 handler = (u64)overflow;
+
+	buffer->count = pmu_model.branches;
+	for (u64 i = 0; i < buffer->count; i++)
+		buffer->entries[i] =
+			(struct perf_branch_entry){ .from = handler + 5, .to = handler };
+}
+
 static void add_branches(struct perf_sample_data *data, struct perf_event *event,
 			 const struct pmu_scripted_sample *sample)
 {
@@ -120,6 +147,8 @@ static void add_branches(struct perf_sample_data *data, struct perf_event *event
 		if (pmu_has_fault(FAULT_WRONG_BRANCHES))
 			entry->from++;
 	}
+	if (pmu_model.lbr_runs_on && event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL)
+		overwrite_with_handler(buffer);
 #if HAS_PMU_CONTEXTS
 	perf_sample_save_brstack(data, event, stack, NULL);
 #else
@@ -165,7 +194,7 @@ static bool deliver(struct core *core, struct perf_event *event, struct pt_regs 
 	if (gives_addresses(event) && sample->address)
 		add_memory_fields(&data, event->attr.sample_type, sample);
 	if (!pmu_is_self_check(current))
-		atomic_inc(&produced);
+		atomic_inc(is_idle_task(current) ? &produced_idle : &produced);
 	if (counter->large_pebs && ++counter->buffered % PEBS_BUFFER_RECORDS) {
 		atomic_inc(&bypassed);
 		(*output)(event, &data, &regs);
@@ -215,7 +244,7 @@ static bool awaits_sync(const struct core *core, struct perf_event *event)
 static struct pt_regs *sample_place(const struct core *core, struct perf_event *event,
 				    struct pt_regs *regs)
 {
-	if (!counter_of(event)->owed || is_idle_task(current) || awaits_sync(core, event))
+	if (!counter_of(event)->owed || awaits_sync(core, event))
 		return NULL;
 	if (user_mode(regs))
 		return event->attr.exclude_user ? NULL : regs;

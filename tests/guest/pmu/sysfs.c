@@ -13,6 +13,7 @@ enum audience {
 	INTEL = SKYLAKE | BIG_CORE | ATOM,
 	CORES = INTEL | AMD,
 	NEEDS_PEBS = 32,
+	NEEDS_BRS = 64,
 };
 
 struct text_file {
@@ -44,7 +45,8 @@ static umode_t text_mode(struct kobject *object, struct attribute *attribute, in
 {
 	const struct text_file *file = container_of(attribute, struct text_file, attribute.attr);
 
-	if (file->audience & NEEDS_PEBS && !pmu_model.max_precise)
+	if ((file->audience & NEEDS_PEBS && !pmu_model.max_precise) ||
+	    (file->audience & NEEDS_BRS && !pmu_model.brs))
 		return 0;
 	return file->audience & audience_of(unit_of_device(kobj_to_dev(object))) ? 0444 : 0;
 }
@@ -85,6 +87,11 @@ static struct attribute *events[] = {
 	TEXT(SKYLAKE | NEEDS_PEBS, "mem-stores", "event=0xd0,umask=0x82"),
 	TEXT(BIG_CORE | NEEDS_PEBS, "mem-stores", "event=0xcd,umask=0x2"),
 	TEXT(ATOM | NEEDS_PEBS, "mem-stores", "event=0xd0,umask=0x6"),
+	TEXT(AMD | NEEDS_BRS, "branch-brs", "event=0xc4"),
+	TEXT(ATOM, "topdown-retiring", "event=0xc2,umask=0x0"),
+	TEXT(ATOM, "topdown-bad-spec", "event=0x73,umask=0x0"),
+	TEXT(ATOM, "topdown-fe-bound", "event=0x71,umask=0x0"),
+	TEXT(ATOM, "topdown-be-bound", "event=0x74,umask=0x0"),
 	TEXT(BIG_CORE, "slots", "event=0x00,umask=0x4"),
 	TEXT(BIG_CORE, "topdown-retiring", "event=0x00,umask=0x80"),
 	TEXT(BIG_CORE, "topdown-bad-spec", "event=0x00,umask=0x81"),
@@ -114,7 +121,11 @@ static ssize_t pmu_name_show(struct device *device, struct device_attribute *fil
 
 static ssize_t cpus_show(struct device *device, struct device_attribute *file, char *page)
 {
-	return sysfs_emit(page, "%d\n", unit_of_device(device)->only_cpu);
+	int cpu = unit_of_device(device)->only_cpu;
+
+	if (cpu == NO_CPU)
+		return sysfs_emit(page, "\n");
+	return cpumap_print_to_pagebuf(true, page, cpu < 0 ? cpu_present_mask : cpumask_of(cpu));
 }
 
 static DEVICE_ATTR_RO(max_precise);
