@@ -77,16 +77,17 @@ load ../regions
 	grep -Fx 'Warmup for regionid 3,global,7,0x401140,demo,0x1140,400,0x401140,demo,0x1140,500,100,0,0.00000,0.000,warmup:3' out/looppoint/regions.csv
 	make_words
 	run -0 env SNIPER="$PWD/words" SNIPER_OPTIONS='-c small' out/looppoint/sniper.sh 3
-	[[ $output == "[-n][2][-d][$PWD/out/looppoint/results/3][-c][small][--roi-script][-ssimuserroi][--trace-args=-control start:address:demo+0x1140:count500:global][--trace-args=-control stop:address:demo+0x1200:count70:global][--][/opt/demo][two words][it's]" ]]
+	[[ $output == "[-n][2][-d][$PWD/out/looppoint/results/3][-c][small][--roi-script][--no-cache-warming][-v][-ssimuserroi][--trace-args=-control warmup-start:address:demo+0x1140:count400:global][--trace-args=-control start:address:demo+0x1140:count500:global][--trace-args=-control stop:address:demo+0x1200:count70:global][--][/opt/demo]['two words']['it'\\''s']" ]]
 	run -0 env SDE="$PWD/words" out/looppoint/sde.sh 1 other
 	[[ $output == '[-control][start:address:demo+0x1020:count1:global][-control][stop:address:demo+0x1140:count100:global][--][other]' ]]
 	run -2 out/looppoint/sde.sh 9
 
 	result out instructions
-	hwsamp export out --format looppoint
+	run -0 hwsamp export out --format looppoint
+	[[ $output == *'-regions:warmup 1000 -regions:overlap-ok'* ]]
 	grep -Fx 'cluster 2 from slice 6,0,3,6001,7000,0.50000000' out/looppoint/regions.csv
 	run -0 env SNIPER="$PWD/words" out/looppoint/sniper.sh 3 program
-	[[ $output == *'[-s][roi-icount:5000:1000:1000][--][program]' ]]
+	[[ $output == *'ins_global=5]'*'ins_per_core=5][-s][roi-icount:5000:1000:1000][--][program]' ]]
 }
 
 @test "champsim: the trace starts with the warm-up" {
@@ -100,12 +101,19 @@ load ../regions
 	run -2 out/champsim/trace.sh 3
 }
 
-@test "dynamorio: rows that touch are merged, and the table finds each region" {
+@test "dynamorio: rows with a gap that it cannot time are merged, and the table finds each region" {
 	result out instructions
 	hwsamp export out --format dynamorio
-	expect_lines out/dynamorio/intervals.csv 0,3000 5000,2000
+	expect_lines out/dynamorio/intervals.csv 0,7000
+	for gap in 10485760 10485761; do
+		result out instructions "del(.regions[0]) | .regions[1] |= ((.warmup, .start, .end).count += $gap - 2000)"
+		hwsamp export out --format dynamorio
+		cp out/dynamorio/intervals.csv $gap.csv
+	done
+	expect_lines 10485760.csv 0,10490760
+	expect_lines 10485761.csv 0,3000 10488761,2000
 	expect_lines out/dynamorio/windows.csv region,window,offset,warmup,length,weight,multiplier \
-		1,0,0,0,1000,0.25,2 2,0,1000,1000,1000,0.25,2 3,1,0,1000,1000,0.5,4
+		2,0,1000,1000,1000,0.25,2 3,1,0,1000,1000,0.5,4
 }
 
 # usage: refused FORMAT CAUSE RESULT FILTER
@@ -133,7 +141,7 @@ refused() {
 
 @test "jobs: parallel and the array script pass any path on unchanged" {
 	local odd=$'o d\'d" $(touch run) `touch run`;\n*\\'
-	result "$odd" markers --arg odd "$odd" '.images[0].path = $odd | .provenance.command = ["a", $odd]'
+	result "$odd" markers --arg odd "$odd" '.images[0].path = $odd | .provenance = {command: ["a", $odd]}'
 	make_words
 	hwsamp export "$odd" --format jobs \
 		--command "./words {id} {start_file} \"<{end_file}>\" '<{dir}>' {start_count} {command} \${HOME} '{print}' >{id}.out # x"
@@ -159,4 +167,72 @@ refused() {
 	run -2 hwsamp export out --format sniper
 	run -1 hwsamp export nowhere --format gem5
 	[[ $output == *"hwsamp regions -o"* && ! -e out/jobs ]]
+}
+
+@test "Sniper's second parsing leaves the arguments and the results' path as they are" {
+	local words=('two words' '' "it's" '$(touch run)' $'line\nend\n' '*' $'\xff\\')
+	result 'o $(touch run)' markers
+	hwsamp export o\ * --format looppoint
+	make_words
+	printf '#!/bin/bash\nbash -c "echo done >$4/sim.out"\nwhile [ "$1" != -- ]; do shift; done\nshift\nbash -c "$*"\n' >sniper
+	chmod +x sniper
+	SNIPER=./sniper o\ */looppoint/sniper.sh 2 ./words "${words[@]}" | cmp - <(./words "${words[@]}")
+	[[ ! -e run && $(cat o\ */looppoint/results/2/sim.out) == $'done\n# hwsamp regions r'*' region 2' ]]
+}
+
+@test "every script gives the program its arguments, directory, variables and input" {
+	mkdir 'work dir'
+	echo text >'the input'
+	printf '#!/bin/sh\necho "$1|${PWD##*/}|$region|$(cat)"\n' >'work dir/show'
+	printf '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done\nshift\nexec "$@"\n' >tool
+	chmod +x tool 'work dir/show'
+	export PIN=./tool SDE=./tool SNIPER=./tool DRRUN=./tool
+	local run='.provenance = {command: ["./show", "one"], directory: "\($here)/work dir",
+		environment: ["region=a b", "odd%name=1"], standard_input: "\($here)/the input"}'
+	result marked markers --arg here "$PWD" "$run"
+	result out instructions --arg here "$PWD" "$run"
+	hwsamp export marked --format looppoint
+	for format in looppoint champsim dynamorio; do hwsamp export out --format $format; done
+	hwsamp export out --format jobs --command '{command}'
+	for script in marked/looppoint/{sniper,sde}.sh\ 2 out/{looppoint/sniper,champsim/trace}.sh\ 2 \
+		out/dynamorio/trace.sh 'env SLURM_ARRAY_TASK_ID=2 out/jobs/slurm.sh'; do
+		[[ $($script) == 'one|work dir|a b|text' ]]
+	done
+}
+
+@test "looppoint: a library has the name that the loader opened" {
+	echo 'int work(void) { return 0; }' >work.c
+	echo 'int work(void); int main(void) { return work(); }' >main.c
+	gcc -shared -fPIC -Wl,-soname,libwork.so.1 work.c -o libwork.so.1.2.3
+	gcc -shared -fPIC work.c -o libbare.so.4.5
+	ln -s libwork.so.1.2.3 libwork.so.1
+	ln -s libbare.so.4.5 libbare.so
+	gcc main.c -o demo -Wl,--no-as-needed ./libwork.so.1 -L. -lbare
+	for library in libwork.so.1.2.3:libwork.so.1 libbare.so.4.5:libbare.so; do
+		result out markers --arg main "$PWD/demo" --arg library "$PWD/${library%:*}" \
+			'.images[0].path = $main | .images[1].path = $library | .regions[2].end.image = 1'
+		hwsamp export out --format looppoint
+		grep -F ",${library#*:},0x401200," out/looppoint/regions.csv
+		grep -F "stop:address:${library#*:}+0x401200" out/looppoint/sniper.sh
+	done
+}
+
+@test "champsim: a trace that is short, or of other regions, is not simulated" {
+	result out instructions
+	hwsamp export out --format champsim
+	printf '#!/bin/sh\ntruncate -s $((64 * TRACED)) "$4"\n' >pin
+	printf '#!/bin/sh\necho "*** Reached end of trace"\ncat "%s"\n' "$SEEDS/simulator_output/champsim.txt" >champsim
+	chmod +x pin champsim
+	export PIN=./pin CHAMPSIM=./champsim
+	TRACED=1500 out/champsim/trace.sh 3 program
+	run -1 out/champsim/simulate.sh 3
+	[[ $output == *'has 1500 of 2000 instructions'* ]]
+	TRACED=2000 out/champsim/trace.sh 3 program
+	out/champsim/simulate.sh 3
+	hwsamp estimate out out/champsim/results --json | json_holds '.cpi == 2.5'
+
+	result out instructions '.regions[2].start.count = 6001'
+	hwsamp export out --format champsim
+	run -1 out/champsim/simulate.sh 3
+	[[ $output == *'not traced for these regions'* ]]
 }

@@ -24,7 +24,7 @@ WEIGHTS='[.regions | group_by(.function)[] | [.[0].function, (map(.weight) | add
 	[[ $output == *'taking solver (pid 100), the busiest process: 2000 of 2200'* ]]
 	expect_json out/regions.json "$WEIGHTS"' == [["phase_a", 50], ["phase_b", 30], ["phase_c", 20]]'
 	expect_json out/regions.json '.interval_length == 1e7 and (.regions | length) == 10 and
-		(.intervals.length | add) == 2e9'
+		(.intervals.length | add) == 2e9 and (.covered_percent | round) == 91'
 
 	hwsamp regions -o out --comm logger --interval 50ms - <run.hws
 	expect_json out/regions.json '.provenance.pid == 200 and .intervals.length == [5e7, 5e7, 5e7, 5e7]'
@@ -92,4 +92,44 @@ WEIGHTS='[.regions | group_by(.function)[] | [.[0].function, (map(.weight) | add
 	done
 	run -1 hwsamp report .
 	[[ $output == *'is a directory'*'try: '*sampling.hws* ]]
+}
+
+# usage: profile FORMAT   Four intervals, each after FORMAT with 1000 and 1500 times its number.
+profile() {
+	for i in 1 2 3 4; do
+		# shellcheck disable=SC2059 # it is the argument
+		printf "$1T:$((i / 3 + 1)):1000\n" $((1000 * i)) $((1500 * i))
+	done
+}
+
+@test "filtered vectors are placed by their unfiltered counts" {
+	profile '# Slice ending at global %d\n# Unfiltered count  %d\n' | gzip >global.bb.gz
+	run -0 hwsamp regions -o out --max-k 2 global.bb.gz
+	[[ $output == *'were filtered'* ]]
+	expect_json out/regions.json '.regions | length == 2 and all(.start.count == 1500 * .interval and .length == 1500)'
+	run -0 hwsamp export out --format looppoint
+	[[ $output == *-iregions:overlap-ok* ]]
+	grep ',global,2,3001,4500,' out/looppoint/regions.csv
+}
+
+@test "vectors of one thread, or filtered beyond repair, give no counts from the start" {
+	{ profile '%.0s%.0s' && echo '# Thread 2'; } >second.bb
+	{ profile '%.0s%.0s' && echo '# Thread 1'; } >only.bb
+	cp only.bb first.bb
+	cp second.bb first.bb.2
+	{ echo 'P: 3' && cat only.bb; } >pin.bb
+	profile '# Slice ending at %d global %d\n' >share.bb
+	{ cat only.bb && printf 'Dynamic instruction count 4000\nDynamic unfiltered instruction count 6000\n'; } >totals.bb
+	for case in second:thread first:thread pin:thread share:thread totals:filter; do
+		hwsamp regions -o out "${case%:*}.bb"
+		[[ ! -e out/regions.csv ]]
+		hwsamp export out --format simpoint
+		for format in gem5 looppoint champsim dynamorio; do
+			run -1 hwsamp export out --format $format
+			[[ $output == *"counts from the program's start"*"${case#*:}"*try:* ]]
+		done
+	done
+	run -1 hwsamp regions -o out --for champsim second.bb
+	hwsamp regions -o out --for champsim only.bb
+	expect_json out/regions.json '.covered_percent == null and .regions[0].start.kind == "instructions"'
 }

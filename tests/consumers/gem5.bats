@@ -75,3 +75,15 @@ expect_measured() {
 	run -1 "$TOP/tests/consumers/mock_gem5.py" "$GEM5" out/gem5/simulate.py 3 true
 	[[ $output == *'ended before region 3 did' ]]
 }
+
+@test "simulate.py labels its statistics, and restores the position in the input" {
+	echo 0123456789 >input
+	result out instructions ".provenance.standard_input = \"$PWD/input\""
+	hwsamp export out --format gem5
+	# The mock's program reads nothing, so this does it.
+	sed -i 's/^    m5.checkpoint(/    os.read(0, 2)\n&/; $a print(os.read(0, 3).decode())' out/gem5/simulate.py
+	expect_measured checkpoint $'456\n0 5000'
+	touch stats.txt
+	expect_measured 2 $'234\n2000 3000'
+	grep -x '# hwsamp regions r[0-9a-f]* region 2' stats.txt
+}

@@ -150,7 +150,6 @@ def provide_gem5():
     provide_checked("gem5.components.memory", "DualChannelDDR4_2400")
     provide_checked("gem5.components.processors.simple_processor", "SimpleProcessor")
     provide_checked("gem5.resources.resource", "BinaryResource", Path)
-    provide_checked("gem5.resources.resource", "FileResource", Path)
     provide_checked("gem5.simulate.simulator", "Simulator", Simulator)
     provide_enum("gem5.components.processors.cpu_types", "CPUTypes")
     provide_enum("gem5.isas", "ISA")

@@ -21,7 +21,7 @@ static char *reread(const void *text, size_t size)
 	g_autoptr(GBytes) contents = g_bytes_new(text, size);
 	g_autoptr(GString) out = g_string_new("");
 	g_autoptr(GArray) items = NULL;
-	struct hs_bb_reading reading = { "x.bb", 1, rewrite_row, out, 1 };
+	struct hs_bb_reading reading = { "x.bb", 1, rewrite_row, out, .threads = 1 };
 	struct hs_err err;
 
 	return g_strdup(hs_bb_read(contents, &reading, &items, &err) ? err.cause : out->str);

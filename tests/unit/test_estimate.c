@@ -25,8 +25,8 @@ static char *estimate_of(const char *text)
 	hs_auto(hs_results) struct hs_results *results = hs_results_new(regions);
 	auto_estimate struct hs_estimate estimate = {};
 	struct hs_err err;
-	int ret = hs_is_gem5_stats(text)
-			  ? hs_results_add_gem5(results, "x", text, 1, NULL, &err)
+	int ret = hs_simulator_of(text)
+			  ? hs_results_add_output(results, "x", text, 1, NULL, &err)
 			  : hs_results_add_sheet(results, "x", text, strlen(text), &err);
 
 	if (ret || hs_estimate(results, &estimate, &err))

@@ -1,7 +1,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "export/consumers/consumer.h"
+#include "export/image_names.h"
 #include "export/regions_directory.h"
+#include "export/regions_table.h"
 
 #define FORMATS "simpoint, gem5, looppoint, champsim, dynamorio or jobs"
 
@@ -64,15 +66,17 @@ static const struct argp parser = {
 	       "  gem5       LoopPoint JSON or SimPoint files, and a configuration\n"
 	       "  looppoint  PinPoints CSV, and scripts for Sniper and SDE\n"
 	       "  champsim   scripts to trace and simulate (instruction counts only)\n"
-	       "  dynamorio  a file of trace intervals (instruction counts only)\n"
+	       "  dynamorio  trace intervals and a script (instruction counts only)\n"
 	       "  jobs       one command per region, for GNU parallel and Slurm\n"
 	       "\n"
 	       "Fields of a TEMPLATE, each quoted for you:\n"
 	       "  always        {id} (or {region}) {dir} {weight} {multiplier} {interval}\n"
+	       "                {fingerprint}, for a column that ties results to these regions\n"
 	       "  instructions  {skip} {warmup} {start} {end} {length}\n"
 	       "  markers       {start_file} {start_address} {start_count}, and the same\n"
 	       "                with end_ and warmup_\n"
-	       "  if known      {command}, the program with its arguments\n"
+	       "  if known      {command}, the program with its arguments; the job then gets\n"
+	       "                its directory, variables and input\n"
 	       "\n"
 	       "Examples:\n"
 	       "  hwsamp export out --format gem5\n"
@@ -82,8 +86,11 @@ static const struct argp parser = {
 
 static void show(const struct hs_export *export)
 {
+	g_autoptr(GPtrArray) caveats = hs_regions_caveats(export->regions);
 	u32 count = export->regions->regions->len;
 
+	for (size_t i = 0; i < caveats->len; i++)
+		hs_say("note: %s", (const char *)caveats->pdata[i]);
 	for (size_t i = 0; i < export->warnings->len; i++)
 		hs_report_warning(&g_array_index(export->warnings, struct hs_err, i));
 	hs_say("wrote %u region%s to %s; run next:", count, count == 1 ? "" : "s",
@@ -100,8 +107,10 @@ static int run(const struct hs_invocation *invocation)
 	struct hs_err err;
 
 	hs_parse_arguments(&parser, invocation, &options);
-	if (hs_regions_load(options.directory, &regions, &err) ||
-	    hs_export_make(options.consumer, regions, options.directory, options.job_template,
+	if (hs_regions_load(options.directory, &regions, &err))
+		return hs_report_failure(&err);
+	hs_regions_name_libraries(regions);
+	if (hs_export_make(options.consumer, regions, options.directory, options.job_template,
 			   &export, &err) ||
 	    hs_export_write(export, &err))
 		return hs_report_failure(&err);

@@ -5,6 +5,7 @@
 #include "cli/page.h"
 #include "cli/recording.h"
 #include "export/consumers/consumer.h"
+#include "export/image_names.h"
 #include "export/regions_table.h"
 
 #define MOST_REGIONS 1000
@@ -222,27 +223,13 @@ static const struct argp parser = {
 	       "  hwsamp export out --format gem5",
 };
 
-/* They may hold days of simulation, so they stay; but `estimate` would weigh them wrongly. */
-static void warn_of_earlier_exports(const char *directory)
-{
-	for (size_t i = 0; hs_consumer_at(i); i++) {
-		g_autofree char *path = g_build_filename(directory, hs_consumer_at(i)->name, NULL);
-		struct hs_err warning;
-
-		if (!g_file_test(path, G_FILE_TEST_IS_DIR))
-			continue;
-		hs_err_set(&warning, "move it away with any results in it, and export again",
-			   "%s was made for the regions that these replace", path);
-		hs_report_warning(&warning);
-	}
-}
-
 int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_options *options)
 {
 	struct hs_err err;
 
 	regions->provenance.seed = options->selection.seed;
 	regions->provenance.consumer = options->consumer;
+	hs_regions_name_libraries(regions);
 	if (hs_regions_save(regions, options->draft, &err))
 		return hs_report_failure(&err);
 	for (size_t i = 0; i < options->draft->remarks->len; i++)
@@ -251,7 +238,6 @@ int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_optio
 	hs_regions_print(options->program ? stderr : stdout, regions);
 	for (size_t i = 0; i < regions->notes->len; i++)
 		hs_say("note: %s", (const char *)regions->notes->pdata[i]);
-	warn_of_earlier_exports(options->directory);
 	hs_page_of_regions(regions, options);
 	g_autofree char *directory = hs_shell_word(options->directory);
 

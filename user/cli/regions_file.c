@@ -1,6 +1,7 @@
 /* `hwsamp regions FILE` */
 #include "base/file.h"
 #include "cli/regions_recording.h"
+#include "export/consumers/consumer.h"
 #include "phases/bb_regions.h"
 #include "trace/bb.h"
 #include "trace/perf_directory.h"
@@ -14,7 +15,11 @@ static int from_vectors(GBytes *contents, const struct hs_regions_options *optio
 		return hs_fail(err, EINVAL, "leave out --pid, --comm and the filters",
 			       "%s holds the vectors of one program, and no processes",
 			       options->file);
-	return hs_regions_from_bb(contents, options->file, &options->selection, regions, err);
+	int ret = hs_regions_from_bb(contents, options->file, &options->selection, regions, err);
+
+	if (ret || !options->consumer || !strcmp(options->consumer, "simpoint"))
+		return ret;
+	return hs_require_counted(*regions, options->consumer, err);
 }
 
 /* Profilers name their files freely, so the contents decide: every recording starts in binary. */

@@ -1,5 +1,7 @@
 #include "cli/regions_recording.h"
 
+#include <math.h>
+
 #include "aggregator/region_counts.h"
 #include "aggregator/warmup.h"
 #include "cli/recording.h"
@@ -138,6 +140,20 @@ static int cut_and_choose(const struct source *source, const struct hs_surveyed_
 	return 0;
 }
 
+/* Of the user-mode work in the recording: by period, since samples need not weigh alike. */
+static double covered_percent(const struct hs_process_survey *survey,
+			      const struct hs_surveyed_process *chosen)
+{
+	double all = 0;
+
+	for (size_t i = 0; i < survey->processes->len; i++) {
+		const struct hs_surveyed_process *process = survey->processes->pdata[i];
+
+		all += process->unit == chosen->unit ? process->work : 0;
+	}
+	return all ? 100.0 * chosen->work / all : NAN;
+}
+
 int hs_regions_of_recording(const char *path, GBytes *piped,
 			    const struct hs_regions_options *options, struct hs_regions **out,
 			    u32 *programs, struct hs_err *err)
@@ -158,7 +174,10 @@ int hs_regions_of_recording(const char *path, GBytes *piped,
 	ret = hs_sampled_interval_length(process, &options->selection, &length, err);
 	if (!ret)
 		ret = check_consumer(hs_why_not_counted(process, &gaps, length), options, err);
-	return ret
-		       ?: cut_and_choose(&source, process, length, &gaps, &options->selection, out,
-					 err);
+	if (!ret)
+		ret = cut_and_choose(&source, process, length, &gaps, &options->selection, out,
+				     err);
+	if (!ret)
+		(*out)->covered_percent = covered_percent(survey, process);
+	return ret;
 }

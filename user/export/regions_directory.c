@@ -2,10 +2,11 @@
 
 #include "base/file.h"
 #include "base/manifest.h"
+#include "export/consumers/consumer.h"
+#include "export/regions_history.h"
 #include "export/regions_json.h"
 #include "trace/bb.h"
 
-#define JSON_NAME "regions.json"
 #define CSV_NAME "regions.csv"
 #define VECTORS_NAME "vectors.bb"
 #define GZIPPED_VECTORS_NAME "vectors.bb.gz"
@@ -71,9 +72,9 @@ static bool holds(const char *directory, const char *name)
 static void inherit_result(struct hs_draft *draft)
 {
 	static const char *const patterns[] = {
-		JSON_NAME,	  CSV_NAME,	HS_PAGE_FILE,  VECTORS_NAME, GZIPPED_VECTORS_NAME,
-		HS_SAMPLING_FILE, HS_RERUN_LOG, HS_INPUT_FILE, "simpoint/*", "gem5/*",
-		"looppoint/*",	  "champsim/*", "dynamorio/*", "jobs/*",
+		HS_REGIONS_FILE,      CSV_NAME,		HS_PAGE_FILE, VECTORS_NAME,
+		GZIPPED_VECTORS_NAME, HS_SAMPLING_FILE, HS_RERUN_LOG, HS_INPUT_FILE,
+		HS_HISTORY_FILE,
 	};
 	hs_auto(hs_regions) struct hs_regions *earlier = NULL;
 	struct hs_err none;
@@ -83,6 +84,11 @@ static void inherit_result(struct hs_draft *draft)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
 		hs_draft_inherit(draft, patterns[i]);
+	for (size_t i = 0; hs_consumer_at(i); i++) {
+		g_autofree char *files = g_build_filename(hs_consumer_at(i)->name, "*", NULL);
+
+		hs_draft_inherit(draft, files);
+	}
 }
 
 int hs_regions_open_draft(const char *directory, const char *place, struct hs_draft **out,
@@ -101,7 +107,7 @@ int hs_regions_check_room(const struct hs_draft *draft, bool of_command, struct 
 {
 	static const char *const for_command[] = { CSV_NAME, VECTORS_NAME, HS_SAMPLING_FILE,
 						   HS_RERUN_LOG };
-	int ret = hs_draft_check(draft, JSON_NAME, err) ?: hs_draft_check(draft, HS_PAGE_FILE, err);
+	int ret = hs_draft_check(draft, HS_REGIONS_FILE, err) ?: hs_draft_check(draft, HS_PAGE_FILE, err) ?: hs_draft_check(draft, HS_HISTORY_FILE, err);
 
 	for (size_t i = 0; !ret && of_command && i < G_N_ELEMENTS(for_command); i++)
 		ret = hs_draft_check(draft, for_command[i], err);
@@ -131,6 +137,46 @@ static int draft_vectors(const struct hs_regions *regions, struct hs_draft *draf
 	return draft_bytes(draft, name, regions->vectors, HS_PRIVATE, err);
 }
 
+static bool was_exported(const char *directory)
+{
+	for (size_t i = 0; hs_consumer_at(i); i++)
+		if (holds(directory, hs_consumer_at(i)->name))
+			return true;
+	return false;
+}
+
+/* Days of simulation are worth nothing without their multipliers, so those are kept. */
+static int draft_succession(const struct hs_regions *regions, struct hs_draft *draft,
+			    struct hs_err *err)
+{
+	hs_auto(hs_regions) struct hs_regions *earlier = NULL;
+	struct hs_err none;
+
+	/* A file gives the same regions every time, so their results may be older than they. */
+	if (hs_regions_load(draft->directory, &earlier, &none))
+		return regions->provenance.command
+			       ? hs_regions_history_add(draft, HS_NO_REGIONS, err)
+			       : 0;
+	struct hs_fingerprint old = hs_regions_fingerprint(earlier);
+	struct hs_fingerprint new = hs_regions_fingerprint(regions);
+
+	if (!strcmp(old.text, new.text))
+		return 0;
+	int ret = hs_regions_history_add(draft, old.text, err);
+
+	if (ret || !was_exported(draft->directory))
+		return ret;
+	g_autofree char *name =
+		g_build_filename(HS_EARLIER_FOLDER, old.text, HS_REGIONS_FILE, NULL);
+	g_autoptr(GBytes) json = json_of(earlier);
+
+	g_ptr_array_add(draft->remarks,
+			g_strdup_printf("the exports in %s, and any results there, are of the "
+					"earlier regions; those are kept for 'estimate' in %s/%s",
+					draft->directory, HS_EARLIER_FOLDER, old.text));
+	return draft_bytes(draft, name, json, HS_PRIVATE, err);
+}
+
 int hs_regions_save(const struct hs_regions *regions, struct hs_draft *draft, struct hs_err *err)
 {
 	static const char *const outdated[] = { CSV_NAME,     VECTORS_NAME, GZIPPED_VECTORS_NAME,
@@ -140,9 +186,9 @@ int hs_regions_save(const struct hs_regions *regions, struct hs_draft *draft, st
 
 	for (size_t i = 0; i < G_N_ELEMENTS(outdated); i++)
 		hs_draft_outdate(draft, outdated[i]);
-	if (draft_vectors(regions, draft, err) ||
+	if (draft_succession(regions, draft, err) || draft_vectors(regions, draft, err) ||
 	    draft_bytes(draft, CSV_NAME, csv, HS_PUBLIC, err) ||
-	    draft_bytes(draft, JSON_NAME, json, HS_PRIVATE, err))
+	    draft_bytes(draft, HS_REGIONS_FILE, json, HS_PRIVATE, err))
 		return -EIO;
 	return hs_draft_commit(draft, err);
 }
@@ -151,7 +197,7 @@ char *hs_regions_save_failure(struct hs_draft *draft)
 {
 	static const char *const kept[] = { HS_SAMPLING_FILE, HS_INPUT_FILE, HS_RERUN_LOG, NULL };
 	static const char *const contents[] = { "samples", "input", "stderr" };
-	bool has_result = holds(draft->directory, JSON_NAME);
+	bool has_result = holds(draft->directory, HS_REGIONS_FILE);
 	g_autoptr(GString) places = g_string_new("");
 	struct hs_err err;
 
@@ -180,7 +226,7 @@ static GBytes *map_vectors(const char *directory, const char *name)
 
 int hs_regions_load(const char *directory, struct hs_regions **out, struct hs_err *err)
 {
-	g_autofree char *path = g_build_filename(directory, JSON_NAME, NULL);
+	g_autofree char *path = g_build_filename(directory, HS_REGIONS_FILE, NULL);
 	g_autofree char *text = NULL;
 	size_t size;
 	int ret = hs_file_read(path, LARGEST_JSON, &text, &size, err);

@@ -4,6 +4,8 @@
 #include "base/draft.h"
 #include "phases/regions.h"
 
+#define HS_REGIONS_FILE "regions.json"
+#define HS_EARLIER_FOLDER "earlier" /* FINGERPRINT/regions.json, of regions that were exported */
 #define HS_SAMPLING_FILE "sampling.hws"
 #define HS_INPUT_FILE "stdin"
 #define HS_RERUN_LOG "rerun.stderr"

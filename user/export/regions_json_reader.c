@@ -138,6 +138,7 @@ static void read_provenance(struct reader *reader, const json_t *json)
 		.comm = get_text(reader, json, "comm"),
 		.pid = get_count(reader, json, "pid", UINT32_MAX),
 		.threads = get_count(reader, json, "threads", UINT32_MAX),
+		.sums_threads = json_is_true(member(json, "sums_threads")),
 		.evidence = get_text(reader, json, "evidence"),
 		.counting = get_text(reader, json, "counting"),
 		.consumer = get_text(reader, json, "consumer"),
@@ -149,6 +150,7 @@ static void read_image(struct reader *reader, const json_t *json)
 {
 	struct hs_region_image image = {
 		.path = get_text(reader, json, "path"),
+		.loaded_name = get_text(reader, json, "loaded_name"),
 		.build_id = get_build_id(reader, json),
 		.base = get_address(reader, json, "base"),
 		.entry = get_address(reader, json, "entry"),

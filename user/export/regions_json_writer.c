@@ -92,7 +92,8 @@ static json_t *image_json(const struct hs_region_image *image)
 {
 	struct hs_build_id_text id = hs_build_id_text(&image->build_id);
 
-	return json_pack("{so ss? so so sb}", "path", exact_text(image->path), "build_id",
+	return json_pack("{so so ss? so so sb}", "path", exact_text(image->path), "loaded_name",
+			 exact_text(image->loaded_name), "build_id",
 			 image->build_id.size ? id.hex : NULL, "base", hs_json_address(image->base),
 			 "entry", image->entry ? hs_json_address(image->entry) : json_null(),
 			 "main", image->main);
@@ -110,6 +111,7 @@ static json_t *provenance_json(const struct hs_provenance *provenance)
 	json_object_set_new(json, "comm", hs_json_text(provenance->comm));
 	json_object_set_new(json, "pid", hs_json_known_count(provenance->pid));
 	json_object_set_new(json, "threads", hs_json_known_count(provenance->threads));
+	json_object_set_new(json, "sums_threads", json_boolean(provenance->sums_threads));
 	json_object_set_new(json, "evidence", hs_json_text(provenance->evidence));
 	json_object_set_new(json, "counting", hs_json_text(provenance->counting));
 	json_object_set_new(json, "consumer", hs_json_text(provenance->consumer));
@@ -135,6 +137,7 @@ static json_t *intervals_json(const struct hs_regions *regions)
 
 json_t *hs_regions_to_json(const struct hs_regions *regions)
 {
+	struct hs_fingerprint fingerprint = hs_regions_fingerprint(regions);
 	json_t *notes = json_array(), *images = json_array(), *list = json_array();
 	json_t *json =
 		json_pack("{ss si}", "format", HS_REGIONS_FORMAT, "version", HS_REGIONS_VERSION);
@@ -145,6 +148,7 @@ json_t *hs_regions_to_json(const struct hs_regions *regions)
 		json_array_append_new(images, image_json(hs_region_image_at(regions, i)));
 	for (size_t i = 0; i < regions->regions->len; i++)
 		json_array_append_new(list, region_json(hs_region_at(regions, i)));
+	json_object_set_new(json, "fingerprint", json_string(fingerprint.text));
 	json_object_set_new(json, "provenance", provenance_json(&regions->provenance));
 	json_object_set_new(json, "unit", json_string(hs_length_unit_names[regions->unit]));
 	json_object_set_new(json, "interval_length", hs_json_known_count(regions->interval_length));

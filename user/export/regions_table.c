@@ -48,10 +48,28 @@ char *hs_regions_summary_text(const struct hs_regions *regions)
 				       regions->intervals->len,
 				       regions->intervals->len == 1 ? "" : "s",
 				       hs_regions_simulated_percent(regions), run);
+	if (regions->covered_percent < 99.5)
+		g_string_append_printf(text, ", which is %.0f%% of all the work",
+				       regions->covered_percent);
 	if (isfinite(regions->expected_error_percent))
 		g_string_append_printf(text, "; expected CPI error %.1f%%",
 				       regions->expected_error_percent);
 	return g_string_free(text, FALSE);
+}
+
+GPtrArray *hs_regions_caveats(const struct hs_regions *regions)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	if (isfinite(regions->covered_percent))
+		g_ptr_array_add(lines,
+				g_strdup_printf("the regions stand for %.1f%% of the %s",
+						regions->covered_percent,
+						regions->provenance.command ? "command's CPU time"
+									    : "recording"));
+	for (size_t i = 0; i < regions->notes->len; i++)
+		g_ptr_array_add(lines, hs_text_safe(regions->notes->pdata[i]));
+	return lines;
 }
 
 static void print_region(FILE *out, const struct hs_regions *regions,

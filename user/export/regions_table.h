@@ -10,3 +10,6 @@ char *hs_length_text(double length, enum hs_unit unit);
 /* "7 regions of 400 intervals: 1.75% of 2 s", and where a boundary is. Untrusted, for g_free(). */
 char *hs_regions_summary_text(const struct hs_regions *regions);
 char *hs_boundary_text(const struct hs_regions *regions, const struct hs_boundary *boundary);
+
+/* The notes, after a line on how much the regions cover, if that is known. Safe to print. */
+GPtrArray *hs_regions_caveats(const struct hs_regions *regions);

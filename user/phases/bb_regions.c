@@ -121,14 +121,73 @@ static int find_lengths(struct hs_regions *regions, GArray *intervals, const cha
 	return 0;
 }
 
+/* Makes the lengths those of the whole run, if the file gives one for each interval. */
+static bool take_unfiltered_lengths(struct hs_regions *regions, GArray *intervals,
+				    const GArray *ends)
+{
+	if (!ends || ends->len != intervals->len)
+		return false;
+	const u64 *end = (const u64 *)ends->data;
+
+	for (size_t i = 0; i < ends->len; i++)
+		if (end[i] <= (i ? end[i - 1] : 0) || end[i] > LONGEST_RUN)
+			return false;
+	regions->interval_length = end[0];
+	for (size_t i = 0; i < ends->len; i++) {
+		*length_at(intervals, i) = end[i] - (i ? end[i - 1] : 0);
+		if (i + 1 < ends->len && *length_at(intervals, i) != end[0])
+			regions->interval_length = 0;
+	}
+	return true;
+}
+
+/* Says what was counted, and returns whether the sums of the lengths are places in the run. */
+static bool interpret_remarks(struct hs_regions *regions, GArray *intervals,
+			      const struct hs_bb_remarks *remarks)
+{
+	const char **counting = &regions->provenance.counting;
+
+	*counting = "Instructions as the tool that wrote the vectors counts them.";
+	regions->provenance.sums_threads = remarks->sums_threads;
+	if (remarks->is_one_of_threads && !remarks->sums_threads) {
+		*counting = "They count the instructions of one thread among several.";
+		hs_regions_note(regions,
+				"these are the vectors of one thread among several: the "
+				"regions stand for it alone, and no simulator can find them");
+		return false;
+	}
+	if (remarks->is_filtered &&
+	    !take_unfiltered_lengths(regions, intervals, remarks->unfiltered)) {
+		*counting = "They count only the instructions that passed a filter.";
+		hs_regions_note(regions, "the vectors were filtered, and the file lacks the true "
+					 "counts, so no simulator can find these regions");
+		return false;
+	}
+	if (remarks->is_filtered)
+		hs_regions_note(regions,
+				"the vectors were filtered; boundaries and lengths are the "
+				"unfiltered counts in the file's comments");
+	if (remarks->sums_threads)
+		hs_regions_note(regions, "the counts are summed over threads, and repeat only if "
+					 "there is one or the run is replayed");
+	return true;
+}
+
 int hs_regions_from_bb(GBytes *contents, const char *name, const struct hs_selection *selection,
 		       struct hs_regions **out, struct hs_err *err)
 {
 	hs_auto(hs_regions) struct hs_regions *regions = hs_regions_new();
 	g_autoptr(GArray) intervals = NULL;
+	__attribute__((cleanup(hs_bb_remarks_release))) struct hs_bb_remarks remarks = {
+		.is_one_of_threads = hs_bb_has_second_thread(name)
+	};
 	u64 seed = selection->seed;
-	struct hs_bb_reading reading = { name, sizeof(struct hs_projected_interval), project_row,
-					 &seed, selection->threads };
+	struct hs_bb_reading reading = { name,
+					 sizeof(struct hs_projected_interval),
+					 project_row,
+					 &seed,
+					 selection->threads,
+					 &remarks };
 
 	if (selection->interval_is_time || selection->warmup_is_time)
 		return hs_fail(err, EINVAL, "give --interval and --warmup as counts, such as 10M",
@@ -141,10 +200,10 @@ int hs_regions_from_bb(GBytes *contents, const char *name, const struct hs_selec
 	regions->unit = HS_UNIT_INSTRUCTIONS;
 	regions->vectors = g_bytes_ref(contents);
 	regions->provenance.evidence = "vectors";
-	regions->provenance.counting =
-		"Instructions as the tool that wrote the vectors counts them.";
+	bool is_counted = interpret_remarks(regions, intervals, &remarks);
+
 	hs_choose_interval_regions(
-		regions, intervals, selection, HS_AT_INSTRUCTIONS,
+		regions, intervals, selection, is_counted ? HS_AT_INSTRUCTIONS : HS_AT_ESTIMATE,
 		selection->warmup ?: MIN(*length_at(intervals, 0), LONGEST_DEFAULT_WARMUP));
 	*out = g_steal_pointer(&regions);
 	return 0;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define LENGTH_TOLERANCE 0.1
+#define LENGTH_TOLERANCE 0.05
 
 static void free_column(void *item)
 {
@@ -20,6 +20,7 @@ struct hs_results *hs_results_new(const struct hs_regions *regions)
 	results->regions = regions;
 	results->columns = g_ptr_array_new_with_free_func(free_column);
 	results->origins = g_new0(const char *, regions->regions->len);
+	results->matched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	results->warnings = g_ptr_array_new_with_free_func(g_free);
 	results->texts = g_string_chunk_new(1024);
 	return results;
@@ -31,6 +32,7 @@ void hs_results_free(struct hs_results *results)
 		return;
 	g_ptr_array_unref(results->columns);
 	g_free(results->origins);
+	g_hash_table_unref(results->matched);
 	g_ptr_array_unref(results->warnings);
 	g_string_chunk_free(results->texts);
 	g_free(results);
@@ -108,7 +110,7 @@ static bool has_word(const char *name, const char *words)
 	return g_regex_match_simple(pattern, spaced->str, G_REGEX_RAW, 0);
 }
 
-static bool is_ratio(const char *name)
+bool hs_names_a_ratio(const char *name)
 {
 	return strpbrk(name, "%/") ||
 	       has_word(name, "cpi|ipc|[a-z]*pki|rate|ratio|per|percent|pct|accuracy|avg|average|"
@@ -177,7 +179,7 @@ static struct hs_figure figure_of(const struct hs_results *results,
 	const struct hs_regions *regions = results->regions;
 	const double *values = column->values,
 		     *instructions = find_column(results, HS_INSTRUCTIONS);
-	struct hs_figure figure = { column->name, is_ratio(column->name), NAN, NAN,
+	struct hs_figure figure = { column->name, hs_names_a_ratio(column->name), NAN, NAN,
 				    missing_share(regions, values) };
 
 	if (figure.missing_weight >= 1)
@@ -192,24 +194,24 @@ static struct hs_figure figure_of(const struct hs_results *results,
 	return figure;
 }
 
-static void check_lengths(struct hs_results *results, const double *instructions)
+static int check_lengths(const struct hs_results *results, const double *instructions,
+			 struct hs_err *err)
 {
 	const struct hs_regions *regions = results->regions;
 
-	for (size_t i = 0; regions->unit == HS_UNIT_INSTRUCTIONS && i < regions->regions->len;
-	     i++) {
+	for (size_t i = 0; i < regions->regions->len; i++) {
 		const struct hs_region *region = hs_region_at(regions, i);
+		u64 length = hs_region_instructions(regions, region);
 
-		if (!region->length ||
-		    !(fabs(instructions[i] / region->length - 1) > LENGTH_TOLERANCE))
-			continue;
-		hs_results_warn(results,
-				"region %u is %" PRIu64
-				" instructions long, but its result has %.0f: "
-				"totals are right only for whole regions, without their warm-up",
-				region->id, region->length, instructions[i]);
-		return;
+		if (length && fabs(instructions[i] - length) > LENGTH_TOLERANCE * length)
+			return hs_fail(err, ERANGE,
+				       "simulate the whole region and count none of its warm-up; "
+				       "or leave this result out",
+				       "%s: region %u is %" PRIu64 " instructions long, but its "
+				       "result has %.0f, which is more than 5%% off",
+				       results->origins[i], region->id, length, instructions[i]);
 	}
+	return 0;
 }
 
 static bool has_result(const struct hs_results *results, size_t index)
@@ -257,9 +259,7 @@ int hs_estimate(struct hs_results *results, struct hs_estimate *estimate, struct
 
 		g_array_append_val(estimate->figures, figure);
 	}
-	if (instructions)
-		check_lengths(results, instructions);
-	return 0;
+	return instructions ? check_lengths(results, instructions, err) : 0;
 }
 
 void hs_estimate_release(struct hs_estimate *estimate)

@@ -16,6 +16,7 @@ struct hs_results {
 	const struct hs_regions *regions;
 	GPtrArray *columns; /* of struct hs_result_column */
 	const char **origins; /* per region: where its result came from, or NULL */
+	GHashTable *matched; /* the patterns that some simulator's output had a statistic for */
 	GPtrArray *warnings; /* of text */
 	GStringChunk *texts;
 };
@@ -47,6 +48,9 @@ struct hs_estimate {
 	GArray *figures; /* of struct hs_figure */
 };
 
-/* Adds a warning to @results if instruction counts do not fit the regions' lengths. */
+/* Whether a column or statistic of this name is to be averaged, not summed. */
+bool hs_names_a_ratio(const char *name);
+
+/* Fails if a count of instructions is more than 5% from its region's length. */
 int hs_estimate(struct hs_results *results, struct hs_estimate *estimate, struct hs_err *err);
 void hs_estimate_release(struct hs_estimate *estimate);

@@ -91,6 +91,53 @@ bool hs_regions_use(const struct hs_regions *regions, enum hs_boundary_kind kind
 	return false;
 }
 
+u64 hs_region_instructions(const struct hs_regions *regions, const struct hs_region *region)
+{
+	bool is_counted = regions->unit == HS_UNIT_INSTRUCTIONS &&
+			  region->start.kind != HS_AT_ESTIMATE &&
+			  region->end.kind != HS_AT_ESTIMATE;
+
+	return is_counted ? region->length : 0;
+}
+
+static void describe_boundary(GString *text, const struct hs_boundary *boundary)
+{
+	if (boundary->kind == HS_AT_MARKER)
+		g_string_append_printf(text, " %u+%" PRIx64, boundary->image, boundary->address);
+	if (boundary->kind == HS_AT_START || boundary->kind == HS_AT_EXIT)
+		g_string_append(text, " -");
+	else
+		g_string_append_printf(text, " %" PRIu64, boundary->count);
+}
+
+struct hs_fingerprint hs_regions_fingerprint(const struct hs_regions *regions)
+{
+	g_autoptr(GString) text = g_string_new("");
+	struct hs_fingerprint fingerprint;
+
+	for (size_t i = 0; i < regions->images->len; i++) {
+		struct hs_build_id_text id =
+			hs_build_id_text(&hs_region_image_at(regions, i)->build_id);
+
+		g_string_append_printf(text, "%s\n", id.hex);
+	}
+	for (size_t i = 0; i < regions->regions->len; i++) {
+		const struct hs_region *region = hs_region_at(regions, i);
+
+		g_string_append_printf(text, "%u %.10g", region->id, region->multiplier);
+		if (region->has_warmup)
+			describe_boundary(text, &region->warmup);
+		describe_boundary(text, &region->start);
+		describe_boundary(text, &region->end);
+		g_string_append_c(text, '\n');
+	}
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+
+	/* The letter keeps a spreadsheet from taking it for a number. */
+	g_snprintf(fingerprint.text, sizeof(fingerprint.text), "r%s", digest);
+	return fingerprint;
+}
+
 u64 hs_regions_run_length(const struct hs_regions *regions)
 {
 	u64 length = 0;

@@ -30,6 +30,7 @@ struct hs_boundary {
 
 struct hs_region_image {
 	const char *path;
+	const char *loaded_name; /* of a library: the base name by which the loader opened it */
 	struct hs_build_id build_id;
 	u64 base; /* the ELF address of its lowest segment: 0 in a PIE or library */
 	u64 entry; /* the ELF entry point; exports use it to name the program's start and exit */
@@ -70,6 +71,7 @@ struct hs_provenance {
 	const char *standard_input; /* a file to feed to the command */
 	const char *comm;
 	u32 pid, threads;
+	bool sums_threads; /* counts are over all threads, though @threads is unknown */
 	const char *evidence; /* as in `report --json`, or "vectors" for a .bb file */
 	const char *counting; /* one sentence: how boundaries were counted */
 	const char *consumer; /* --for */
@@ -137,6 +139,20 @@ static inline struct hs_region_interval *hs_region_interval_at(const struct hs_r
 
 /* Whether any boundary, of warm-up too, is of @kind. */
 bool hs_regions_use(const struct hs_regions *regions, enum hs_boundary_kind kind);
+/* How many instructions a simulator must find in @region, without its warm-up; 0 if unknown. */
+u64 hs_region_instructions(const struct hs_regions *regions, const struct hs_region *region);
+
+#define HS_FINGERPRINT_LENGTH 12
+/* In a result, this is followed by the fingerprint and perhaps " region ID". */
+#define HS_RESULT_LABEL "# hwsamp regions "
+
+struct hs_fingerprint {
+	char text[HS_FINGERPRINT_LENGTH + 1];
+};
+
+/* Names a set of regions. Users' results hold it, so it must not change for a stored set. */
+struct hs_fingerprint hs_regions_fingerprint(const struct hs_regions *regions);
+
 /* The length of the whole run, in its unit. */
 u64 hs_regions_run_length(const struct hs_regions *regions);
 /* The regions' share of the run, without warm-up; NaN if unknown. */

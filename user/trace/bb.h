@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/u64map.h"
+#include "trace/bb_remarks.h"
 
 #define HS_BB_LONGEST_LINE (16 << 20)
 #define HS_BB_MOST_INTERVALS 4000000
@@ -29,6 +30,7 @@ struct hs_bb_reading {
 	void (*convert)(const struct hs_bb_row *row, void *item, void *context);
 	void *context;
 	u32 threads; /* 0 is one per CPU; only with 1 are rows converted in order */
+	struct hs_bb_remarks *remarks; /* to fill, or NULL */
 };
 
 /*

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "trace/bb_line.h"
 
 #define BATCH_BYTES HS_BB_LONGEST_LINE
@@ -14,6 +15,7 @@
 struct slice {
 	const char *start, *end;
 	GArray *items;
+	GPtrArray *remarks; /* of lines */
 	size_t lines;
 	const char *fault, *fault_at;
 };
@@ -35,9 +37,13 @@ static void parse_slice(size_t index, void *context)
 	const char *at = slice->start;
 
 	for (; at < slice->end; slice->lines++) {
+		const char *start = at + hs_byte_order_mark_size(at, slice->end - at);
+
 		at = hs_bb_line_parse(&line, at, slice->end);
 		if (line.fault)
 			break;
+		if (!line.is_interval && reading->remarks && hs_bb_is_remark(start, at))
+			g_ptr_array_add(slice->remarks, g_strndup(start, at - start));
 		if (!line.is_interval)
 			continue;
 		size_t count = slice->items->len;
@@ -61,11 +67,14 @@ static void cut_slices(struct reader *reader, const char *at, const char *end)
 	size_t step = (end - at) / SLICES + 1;
 
 	for (struct slice *slice = reader->slices; slice < reader->slices + SLICES; slice++) {
-		*slice = (struct slice){ .start = at, .items = slice->items };
+		*slice = (struct slice){ .start = at,
+					 .items = slice->items,
+					 .remarks = slice->remarks };
 		for (at += MIN(step, (size_t)(end - at)); at < end && !starts_line(at, end);)
 			at++;
 		slice->end = at;
 		g_array_set_size(slice->items, 0);
+		g_ptr_array_set_size(slice->remarks, 0);
 	}
 }
 
@@ -96,6 +105,8 @@ static int gather_slices(struct reader *reader, struct hs_err *err)
 				       "%s has more than the limit of %d intervals", name,
 				       HS_BB_MOST_INTERVALS);
 		g_array_append_vals(reader->items, slice->items->data, slice->items->len);
+		for (size_t i = 0; i < slice->remarks->len; i++)
+			hs_bb_remarks_add(reader->reading->remarks, slice->remarks->pdata[i]);
 		reader->bytes += slice->end - slice->start;
 		reader->bytes_since_interval += slice->end - slice->start;
 		if (slice->items->len)
@@ -197,13 +208,17 @@ int hs_bb_read(GBytes *contents, const struct hs_bb_reading *reading, GArray **i
 	size_t size;
 	const void *data = g_bytes_get_data(contents, &size);
 
-	for (size_t i = 0; i < SLICES; i++)
+	for (size_t i = 0; i < SLICES; i++) {
 		reader.slices[i].items = g_array_new(FALSE, TRUE, reading->item_size);
+		reader.slices[i].remarks = g_ptr_array_new_with_free_func(g_free);
+	}
 	int ret = hs_bb_is_gzip(contents) ? read_gzip(&reader, data, size, err)
 					  : read_plain(&reader, data, size, err);
 
-	for (size_t i = 0; i < SLICES; i++)
+	for (size_t i = 0; i < SLICES; i++) {
 		g_array_unref(reader.slices[i].items);
+		g_ptr_array_unref(reader.slices[i].remarks);
+	}
 	if (ret)
 		return ret;
 	if (!all->len)

@@ -1,6 +1,8 @@
 /* ChampSim: one Pin trace per region, which starts with the warm-up. */
 #include "export/consumers/script.h"
 
+#define TRACE "trace=$here/region-$region.champsimtrace\n"
+
 static const char *trace_settings(struct hs_export *export, size_t index,
 				  G_GNUC_UNUSED const void *context)
 {
@@ -25,20 +27,42 @@ static const struct hs_script trace_script = {
 	.name = "trace.sh",
 	.purpose =
 		"# Traces one region and its warm-up. PIN names pin, and TRACER ChampSim's tool.",
+	.tool = "${PIN:-pin}",
 	.settings = trace_settings,
 	.runs_program = true,
-	.body = "exec \"${PIN:-pin}\" -t \"${TRACER:-champsim_tracer.so}\" "
-		"-o \"$here/region-$region.champsimtrace\" \\\n"
-		"\t-s \"$skip\" -t \"$count\" -- \"$@\"\n",
+	.body = TRACE
+	"tracer=${TRACER:-champsim_tracer.so}\n"
+	"[ ! -f \"$from/$tracer\" ] || tracer=$from/$tracer\n"
+	"status=0\n"
+	"launch -t \"$tracer\" -o \"$trace.new\" -s \"$skip\" -t \"$count\" -- \"$@\" || status=$?\n"
+	"if [ -e \"$trace.new\" ]; then\n"
+	"\tmv \"$trace.new\" \"$trace\"\n"
+	"\techo \"$fingerprint\" >\"$trace.regions\"\n"
+	"fi\n"
+	"exit $status\n",
 };
 
+/* ChampSim repeats a trace that is too short (src/main.cc). An instruction takes 64 bytes. */
 static const struct hs_script simulation_script = {
 	.name = "simulate.sh",
-	.purpose = "# Simulates the trace that trace.sh made. CHAMPSIM names the simulator.",
+	.purpose = "# Simulates the trace that trace.sh made, into results/REGION. CHAMPSIM names "
+		   "the simulator.",
+	.tool = "${CHAMPSIM:-champsim}",
 	.settings = simulation_settings,
-	.body = "exec \"${CHAMPSIM:-champsim}\" --warmup-instructions \"$warmup\" "
-		"--simulation-instructions \"$length\" \\\n"
-		"\t\"$@\" \"$here/region-$region.champsimtrace\"\n",
+	.has_results = true,
+	.body = TRACE
+	"if [ -e \"$trace\" ]; then\n"
+	"\t[ \"$(cat \"$trace.regions\" 2>/dev/null)\" = \"$fingerprint\" ] ||\n"
+	"\t\tstop 1 \"$trace was not traced for these regions: run trace.sh $region\"\n"
+	"\ttraced=$(($(wc -c <\"$trace\") / 64))\n"
+	"\t[ $traced -ge $((warmup + length - length / 100)) ] ||\n"
+	"\t\tstop 1 \"$trace has $traced of $((warmup + length)) instructions: the program "
+	"ended early, or the disk is full\"\n"
+	"fi\n"
+	"echo \"$label\" >\"$results/champsim.txt\"\n"
+	"trap 'tail -n +2 \"$results/champsim.txt\"' EXIT\n"
+	"launch --warmup-instructions \"$warmup\" --simulation-instructions \"$length\" \\\n"
+	"\t\"$@\" \"$trace\" >>\"$results/champsim.txt\"\n",
 };
 
 static void export_table(struct hs_export *export)
@@ -81,7 +105,7 @@ static int make(struct hs_export *export, struct hs_err *err)
 		       hs_export_path(export, "trace.sh"), hs_export_missing_command(export));
 	hs_export_next(export, "seq %u | parallel -q %s {}", regions->regions->len,
 		       hs_export_path(export, "simulate.sh"));
-	hs_export_next_estimate(export, "RESULTS.csv");
+	hs_export_next_estimate(export, hs_export_path(export, "results"));
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "export/consumers/consumer.h"
 
 #include "export/regions_directory.h"
+#include "export/regions_table.h"
 
 #define PLAIN_IN_SHELL G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:"
 
@@ -152,6 +153,16 @@ const char *hs_export_path(struct hs_export *export, const char *name)
 	return hs_export_word(export, hs_export_text(export, "%s/%s", export->directory, name));
 }
 
+const char *hs_export_notes(struct hs_export *export)
+{
+	g_autoptr(GPtrArray) caveats = hs_regions_caveats(export->regions);
+	g_autoptr(GString) lines = g_string_new("");
+
+	for (size_t i = 0; i < caveats->len; i++)
+		g_string_append_printf(lines, "# Note: %s.\n", (const char *)caveats->pdata[i]);
+	return hs_export_text(export, "%s", lines->str);
+}
+
 const char *hs_export_missing_command(const struct hs_export *export)
 {
 	char **command = export->regions->provenance.command;
@@ -171,6 +182,19 @@ bool hs_counts_instructions(const struct hs_regions *regions)
 	       !hs_regions_use(regions, HS_AT_MARKER);
 }
 
+static int refuse_partial_vectors(const struct hs_regions *regions, const char *what,
+				  struct hs_err *err)
+{
+	if (g_strcmp0(regions->provenance.evidence, "vectors") != 0 ||
+	    !hs_regions_use(regions, HS_AT_ESTIMATE))
+		return 0;
+	return hs_fail(err, EINVAL,
+		       "profile all the code of a run with one thread; or 'hwsamp regions -o DIR "
+		       "-- COMMAND' counts markers over all threads",
+		       "%s counts from the program's start, and these vectors do not. %s", what,
+		       regions->provenance.counting ?: "");
+}
+
 int hs_require_instructions(const struct hs_regions *regions, const char *what, struct hs_err *err)
 {
 	g_autofree char *name = g_ascii_strdown(what, -1);
@@ -181,23 +205,25 @@ int hs_require_instructions(const struct hs_regions *regions, const char *what, 
 
 	if (hs_counts_instructions(regions))
 		return 0;
-	return hs_fail(err, EINVAL, g_intern_string(remedy),
-		       "%s finds a region by its instruction count, but these regions begin at %s",
-		       what,
-		       hs_regions_use(regions, HS_AT_ESTIMATE) ? "places estimated from samples"
-							       : "markers");
+	return refuse_partial_vectors(regions, what, err)
+		       ?: hs_fail(err, EINVAL, g_intern_string(remedy),
+				  "%s finds a region by its instruction count, but these regions begin at %s",
+				  what,
+				  hs_regions_use(regions, HS_AT_ESTIMATE)
+					  ? "places estimated from samples"
+					  : "markers");
 }
 
 int hs_require_counted(const struct hs_regions *regions, const char *what, struct hs_err *err)
 {
 	if (!hs_regions_use(regions, HS_AT_ESTIMATE))
 		return 0;
-	return hs_fail(
-		err, EINVAL,
-		"'hwsamp regions -o DIR --for gem5 -- COMMAND' counts boundaries, with or "
-		"without a PMU",
-		"these regions begin at places estimated from samples, which %s cannot find again",
-		what);
+	return refuse_partial_vectors(regions, what, err)
+		       ?: hs_fail(err, EINVAL,
+				  "'hwsamp regions -o DIR --for gem5 -- COMMAND' counts boundaries, with or "
+				  "without a PMU",
+				  "these regions begin at places estimated from samples, which %s cannot find again",
+				  what);
 }
 
 static u64 instructions_before(const struct hs_regions *regions, const struct hs_boundary *boundary)

@@ -57,6 +57,8 @@ __attribute__((format(printf, 2, 3))) const char *hs_export_text(struct hs_expor
 const char *hs_export_word(struct hs_export *export, const char *text);
 /* The path of one of its files, as a word of a shell command. */
 const char *hs_export_path(struct hs_export *export, const char *name);
+/* Comment lines on how much the regions cover, and with their notes. */
+const char *hs_export_notes(struct hs_export *export);
 /* " COMMAND..." if the user has to supply the program, else "". */
 const char *hs_export_missing_command(const struct hs_export *export);
 /* The line that says how to turn the results under @name into an estimate. */

@@ -1,8 +1,14 @@
 /*
- * DynamoRIO's -trace_instr_intervals_file. It merges rows that overlap or touch, so they are merged
- * here first, and a table says where in which window each region lies.
+ * DynamoRIO's -trace_instr_intervals_file. Rows are merged into windows that it can time, and a
+ * table says where in which window each region lies.
  */
-#include "export/consumers/consumer.h"
+#include "export/consumers/script.h"
+
+/*
+ * DELAY_EXACT_THRESHOLD in instr_counter.cpp. Gaps up to this and longer ones are counted in two
+ * ways, but code keeps the way of its first instrumentation. So only long gaps are left.
+ */
+#define LONGEST_UNTIMED_GAP (10 << 20)
 
 struct placed_region {
 	const struct hs_region *region;
@@ -26,9 +32,12 @@ static void export_windows(struct hs_export *export, const struct placed_region 
 
 	g_string_append(table, "region,window,offset,warmup,length,weight,multiplier\n");
 	for (size_t i = 0, window = 0; i < count; window++) {
-		u64 start = placed[i].span.start - placed[i].span.warmup, end = start;
+		u64 first = placed[i].span.start - placed[i].span.warmup;
+		u64 start = first > LONGEST_UNTIMED_GAP ? first : 0, end = start;
 
-		for (; i < count && placed[i].span.start - placed[i].span.warmup <= end; i++) {
+		for (; i < count &&
+		       placed[i].span.start - placed[i].span.warmup <= end + LONGEST_UNTIMED_GAP;
+		     i++) {
 			const struct hs_region *region = placed[i].region;
 			struct hs_instruction_span span = placed[i].span;
 
@@ -42,12 +51,22 @@ static void export_windows(struct hs_export *export, const struct placed_region 
 	}
 }
 
+static const struct hs_script trace_script = {
+	.name = "trace.sh",
+	.purpose = "# Traces all the windows in one run, into traces/. DRRUN names drrun, and\n"
+		   "# DRRUN_OPTIONS adds options of drmemtrace.",
+	.tool = "${DRRUN:-drrun}",
+	.runs_program = true,
+	.body = "mkdir -p -m 700 \"$here/traces\"\n"
+		"launch -t drmemtrace -offline -outdir \"$here/traces\" ${DRRUN_OPTIONS-} \\\n"
+		"\t-trace_instr_intervals_file \"$here/intervals.csv\" -- \"$@\"\n",
+};
+
 static int make(struct hs_export *export, struct hs_err *err)
 {
 	const struct hs_regions *regions = export->regions;
 	size_t count = regions->regions->len;
 	g_autofree struct placed_region *placed = g_new(struct placed_region, count);
-	g_autoptr(GString) command = g_string_new(hs_export_missing_command(export));
 	int ret = hs_require_instructions(regions, "DynamoRIO", err);
 
 	if (ret)
@@ -58,13 +77,12 @@ static int make(struct hs_export *export, struct hs_err *err)
 	}
 	qsort(placed, count, sizeof(*placed), by_first_instruction);
 	export_windows(export, placed, count);
-	for (char **word = regions->provenance.command; word && *word; word++)
-		g_string_append_printf(command, " %s", hs_export_word(export, *word));
+	hs_export_script(export, &trace_script);
 	hs_export_next(export,
 		       "# DynamoRIO counts each turn of a REP instruction, so regions start "
 		       "early in a program that uses many.");
-	hs_export_next(export, "drrun -t drmemtrace -offline -trace_instr_intervals_file %s --%s",
-		       hs_export_path(export, "intervals.csv"), command->str);
+	hs_export_next(export, "%s%s", hs_export_path(export, "trace.sh"),
+		       hs_export_missing_command(export));
 	hs_export_next(export, "# windows.csv says where each region lies in the traced windows.");
 	hs_export_next_estimate(export, "RESULTS.csv");
 	return 0;

@@ -1,9 +1,8 @@
 /* gem5 24's LoopPoint JSON or SimPoint files, and a configuration that runs either. */
+#include "base/json.h"
 #include "export/consumers/markers.h"
 #include "export/consumers/simpoint.h"
-#include "export/regions_json.h"
 
-#define FINGERPRINT_DIGITS 12
 #define AGAIN "'hwsamp regions -o DIR --for gem5 -- COMMAND' chooses boundaries that gem5 can use"
 
 extern const char hs_gem5_configuration[];
@@ -200,22 +199,12 @@ static void set_spans(GString *file, const struct hs_regions *regions)
 	set_value(file, "SPANS", g_string_append(spans, "}")->str);
 }
 
-/* Names the checkpoints' directory, so that none is restored for the regions of another run. */
-static void set_fingerprint(GString *file, const struct hs_regions *regions)
-{
-	json_auto_t *json = hs_regions_to_json(regions);
-	g_autofree char *text = json_dumps(json_object_get(json, "regions"), JSON_COMPACT);
-	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-
-	digest[FINGERPRINT_DIGITS] = 0;
-	set_text(file, "FINGERPRINT", digest);
-}
-
 static void export_configuration(struct hs_export *export)
 {
 	const struct hs_regions *regions = export->regions;
 	const struct hs_provenance *run = &regions->provenance;
 	const struct hs_region *last = hs_region_at(regions, regions->regions->len - 1);
+	struct hs_fingerprint fingerprint = hs_regions_fingerprint(regions);
 	GString *file =
 		g_string_assign(hs_export_file(export, "simulate.py"), hs_gem5_configuration);
 
@@ -225,7 +214,9 @@ static void export_configuration(struct hs_export *export)
 	set_text(file, "STANDARD_INPUT", run->standard_input);
 	/* In SE mode every thread needs a core of its own. */
 	set_value(file, "CORES", hs_export_text(export, "%u", MAX(run->threads, 1)));
-	set_fingerprint(file, regions);
+	set_text(file, "FINGERPRINT", fingerprint.text);
+	g_string_insert(file, strstr(file->str, "# 'hwsamp export' fills") - file->str,
+			hs_export_notes(export));
 	if (last->end.kind == HS_AT_EXIT || last->interval + 1 == regions->intervals->len)
 		set_value(file, "ENDS_AT_EXIT", hs_export_text(export, "[%u]", last->id));
 	if (hs_counts_instructions(regions))

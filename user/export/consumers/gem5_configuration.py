@@ -5,6 +5,7 @@
 
 Change detailed_board() to the machine that you study.
 """
+import atexit
 import json
 import os
 import shutil
@@ -23,7 +24,7 @@ from gem5.components.processors.cpu_types import CPUTypes
 from gem5.components.processors.simple_processor import SimpleProcessor
 from gem5.isas import ISA
 from gem5.resources.looppoint import LooppointJsonLoader
-from gem5.resources.resource import BinaryResource, FileResource
+from gem5.resources.resource import BinaryResource
 from gem5.simulate.exit_event import ExitEvent
 from gem5.simulate.simulator import Simulator
 
@@ -33,7 +34,7 @@ ENVIRONMENT: List[str] = []
 DIRECTORY: Optional[str] = None
 STANDARD_INPUT: Optional[str] = None
 CORES: int = 1
-# Of the regions.
+# Of the regions: it ties checkpoints and results to them.
 FINGERPRINT: str = ""
 ENDS_AT_EXIT: List[int] = []
 # By region: instructions before the warm-up, in it, and in the region. Empty for markers.
@@ -67,15 +68,23 @@ def fail(message: str) -> NoReturn:
     os._exit(1)
 
 
+def open_input(checkpoint: Optional[Path]) -> None:
+    """The program reads gem5's own input, because gem5 restores no position in it."""
+    if STANDARD_INPUT:
+        os.dup2(os.open(STANDARD_INPUT, os.O_RDONLY), 0)
+        os.lseek(0, int((checkpoint / "input").read_text()) if checkpoint else 0, os.SEEK_SET)
+
+
 def load_program(board: SimpleBoard, checkpoint: Optional[Path] = None) -> None:
     command = sys.argv[2:] or COMMAND or fail("give the command that was profiled")
     directory = DIRECTORY if command is COMMAND and DIRECTORY else os.getcwd()
     program = os.path.join(directory, command[0]) if "/" in command[0] else command[0]
+    path = next((entry[5:] for entry in ENVIRONMENT if entry.startswith("PATH=")), None)
+    open_input(checkpoint)
     board.set_se_binary_workload(
-        binary=BinaryResource(shutil.which(program) or fail(f"cannot find {program}")),
+        binary=BinaryResource(shutil.which(program, path=path) or fail(f"cannot find {program}")),
         arguments=command[1:],
         env_list=ENVIRONMENT,
-        stdin_file=FileResource(STANDARD_INPUT) if STANDARD_INPUT else None,
         checkpoint=checkpoint,
     )
     board.get_processor().get_cores()[0].get_simobject().workload[0].cwd = directory
@@ -88,6 +97,8 @@ def checkpoint_of(region: Region) -> Path:
 def save_checkpoint(region: Region) -> None:
     checkpoint_of(region).mkdir(parents=True, exist_ok=True)
     m5.checkpoint(str(checkpoint_of(region)))
+    if STANDARD_INPUT:
+        (checkpoint_of(region) / "input").write_text(str(os.lseek(0, 0, os.SEEK_CUR)))
 
 
 def existing_checkpoint(region: int) -> Path:
@@ -188,13 +199,23 @@ def simulate_instructions(region: int) -> Progress:
     return progress
 
 
+def label_result(region: int) -> None:
+    """Tells 'hwsamp estimate' whose statistics these are, wherever they are copied to."""
+    statistics = Path(m5.options.outdir, "stats.txt")
+    if statistics.is_file():
+        with statistics.open("a") as file:
+            file.write(f"# hwsamp regions {FINGERPRINT} region {region}\n")
+
+
 def main(step: str) -> None:
+    os.umask(0o077)  # checkpoints and config.ini hold the command line
     if step == "checkpoint":
         missed = checkpoint_instructions() if SPANS else checkpoint_markers()
         if missed:
             fail(f"the program ended before regions {', '.join(map(str, sorted(missed)))}")
     elif step.isdecimal():
         region = int(step)
+        atexit.register(label_result, region)  # before gem5 registers its dump, so it runs after
         progress = simulate_instructions(region) if SPANS else simulate_markers(region)
         if progress.boundaries_left > (region in ENDS_AT_EXIT):
             fail(f"the program ended before region {region} did")

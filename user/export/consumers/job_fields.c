@@ -6,6 +6,7 @@ static const char *const names[] = {
 	"id",
 	"region",
 	"dir",
+	"fingerprint",
 	"weight",
 	"multiplier",
 	"interval",
@@ -76,6 +77,11 @@ const char *hs_job_field(struct hs_export *export, const struct hs_region *regio
 		return count_text(export, region->id);
 	if (!strcmp(name, "dir"))
 		return export->result;
+	if (!strcmp(name, "fingerprint")) {
+		struct hs_fingerprint fingerprint = hs_regions_fingerprint(export->regions);
+
+		return hs_export_text(export, "%s", fingerprint.text);
+	}
 	if (!strcmp(name, "weight"))
 		return hs_export_text(export, "%.10g", region->weight);
 	if (!strcmp(name, "multiplier"))

@@ -50,8 +50,25 @@ static void append_value(struct job *job, const char *name, const char *value)
 	append_expansion(job, variable);
 }
 
+static void append_step(struct job *job, const char *step, const char *word)
+{
+	if (!word)
+		return;
+	g_string_append(job->setup, step);
+	append_setup_word(job, word);
+	g_string_append(job->setup, " || exit; ");
+}
+
+/* The command means the same only in its directory, and with its variables and input. */
 static void append_command(struct job *job)
 {
+	const struct hs_provenance *run = &job->export->regions->provenance;
+
+	append_step(job, "cd -- ", run->directory);
+	append_step(job, "exec <", run->standard_input);
+	for (char **variable = run->environment; variable && *variable; variable++)
+		if (g_regex_match_simple("^[A-Za-z_]\\w*=", *variable, G_REGEX_RAW, 0))
+			append_step(job, "export ", *variable);
 	g_string_append(job->setup, "set --");
 	for (char **word = job->export->regions->provenance.command; *word; word++) {
 		g_string_append_c(job->setup, ' ');
@@ -143,8 +160,8 @@ static int export_jobs(struct hs_export *export, const GArray *list, struct hs_e
 
 	g_string_printf(array,
 			"#!/bin/bash\n#SBATCH --job-name=hwsamp\n#SBATCH --array=1-%u\n"
-			"case ${SLURM_ARRAY_TASK_ID-} in\n",
-			list->len);
+			"%scase ${SLURM_ARRAY_TASK_ID-} in\n",
+			list->len, hs_export_notes(export));
 	for (size_t i = 0; i < list->len; i++) {
 		const char *line;
 

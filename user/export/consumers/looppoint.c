@@ -6,15 +6,42 @@
 #define SNIPER_PURPOSE                                                                          \
 	"# Simulates one region in Sniper, into results/REGION. SNIPER names run-sniper, and\n" \
 	"# SNIPER_OPTIONS adds options such as '-c gainestown'."
-#define SNIPER                                                                       \
-	"exec \"${SNIPER:-run-sniper}\" -n \"$cores\" -d \"$here/results/$region\" " \
-	"${SNIPER_OPTIONS-} \\\n\t--roi-script "
+#define SNIPER_TOOL "${SNIPER:-run-sniper}"
+/*
+ * Sniper joins the command, and the path of its output, into lines for `bash -c` (record-trace and
+ * run-sniper). So the words are quoted once more, and an odd path gets a plain stand-in.
+ */
+#define SNIPER(options)                                                                                        \
+	"for word; do\n"                                                                                       \
+	"\tshift\n"                                                                                            \
+	"\tcase $word in '' | *[!A-Za-z0-9_+./:=,-]*)\n"                                                       \
+	"\t\tword=$(printf '%s\\n' \"$word\" | LC_ALL=C sed \"s/'/'\\\\\\\\''/g; 1s/^/'/; \\$s/\\$/'/\") ;;\n" \
+	"\tesac\n"                                                                                             \
+	"\tset -- \"$@\" \"$word\"\n"                                                                          \
+	"done\n"                                                                                               \
+	"case $(cd \"$results\" && pwd -P) in\n"                                                               \
+	"*[!A-Za-z0-9_+./:=,-]*)\n"                                                                            \
+	"\toutput=$(mktemp -d /tmp/sniper-XXXXXX)\n"                                                           \
+	"\ttrap 'cp -R \"$output/.\" \"$results\" && rm -r \"$output\"' EXIT ;;\n"                             \
+	"*) output=$results ;;\n"                                                                              \
+	"esac\n"                                                                                               \
+	"status=0\n"                                                                                           \
+	"launch -n \"$cores\" -d \"$output\" ${SNIPER_OPTIONS-} --roi-script --no-cache-warming \\\n"          \
+	"\t" options " -- \"$@\" || status=$?\n"                                                               \
+	"[ ! -s \"$output/sim.out\" ] || echo \"$label\" >>\"$output/sim.out\"\n"                              \
+	"exit $status\n"
+/* Its defaults for how often roi-icount looks at the count (config/base.cfg). */
+#define SNIPER_GLOBAL_STEP 1000000
+#define SNIPER_CORE_STEP 10000
+#define STEPS_PER_REGION 200
 
-static const char *image_name(const struct hs_regions *regions, u32 image)
+/* Pin knows a library by the name that the loader opened, not by the target of that link. */
+static const char *image_name(const struct hs_regions *regions, u32 index)
 {
-	const char *path = hs_region_image_at(regions, image)->path, *slash = strrchr(path, '/');
+	const struct hs_region_image *image = hs_region_image_at(regions, index);
+	const char *slash = strrchr(image->path, '/');
 
-	return slash ? slash + 1 : path;
+	return image->loaded_name ?: slash ? slash + 1 : image->path;
 }
 
 static u64 offset_of(const struct hs_regions *regions, const struct hs_boundary *marker)
@@ -90,7 +117,9 @@ static const char *marker_settings(struct hs_export *export, size_t index, const
 {
 	const struct hs_region *region = hs_marker_region(marked, index);
 
-	return hs_export_text(export, "%s start=start:%s stop=stop:%s", cores(export),
+	return hs_export_text(export, "%s warmup=%s%s start=start:%s end=stop:%s", cores(export),
+			      region->has_warmup ? "warmup-start:" : "",
+			      region->has_warmup ? event(export, &region->warmup) : "",
 			      event(export, &region->start), event(export, &region->end));
 }
 
@@ -100,21 +129,25 @@ static void export_marker_scripts(struct hs_export *export, const GArray *marked
 		.name = "sniper.sh",
 		.purpose = SNIPER_PURPOSE
 		"\n# For a Sniper built on Pin, not on SDE, set SNIPER_CONTROL=-pinplay:control.",
+		.tool = SNIPER_TOOL,
 		.settings = marker_settings,
 		.context = marked,
 		.runs_program = true,
-		.body = "control=${SNIPER_CONTROL:--control}\n" SNIPER
-			"-ssimuserroi --trace-args=\"$control $start\" "
-			"--trace-args=\"$control $stop\" -- \"$@\"\n",
+		.has_results = true,
+		/* Its recorder passes on the controller's events only with -v (sift_recorder.cc).
+		 */
+		.body = "control=${SNIPER_CONTROL:--control}\n" SNIPER(
+			"-v -ssimuserroi ${warmup:+\"--trace-args=$control $warmup\"} \\\n"
+			"\t--trace-args=\"$control $start\" --trace-args=\"$control $end\""),
 	};
 
 	hs_export_script(export, &script);
 	script.name = "sde.sh";
 	script.purpose = "# Runs SDE with its controller set to one region. SDE names the program, "
 			 "and\n# SDE_OPTIONS says what to do there, such as '-log' or '-mix'.";
-	script.body =
-		"exec \"${SDE:-sde64}\" ${SDE_OPTIONS-} -control \"$start\" -control \"$stop\" "
-		"-- \"$@\"\n";
+	script.tool = "${SDE:-sde64}";
+	script.has_results = false;
+	script.body = "launch ${SDE_OPTIONS-} -control \"$start\" -control \"$end\" -- \"$@\"\n";
 	hs_export_script(export, &script);
 }
 
@@ -161,15 +194,31 @@ static const char *instruction_settings(struct hs_export *export, size_t index,
 {
 	struct hs_instruction_span span =
 		hs_region_span(export->regions, hs_region_at(export->regions, index));
+	u64 step = CLAMP(span.length / STEPS_PER_REGION, 1, SNIPER_GLOBAL_STEP);
 
-	return hs_export_text(export, "%s span=%" PRIu64 ":%" PRIu64 ":%" PRIu64, cores(export),
-			      span.start - span.warmup, span.warmup, span.length);
+	return hs_export_text(export,
+			      "%s span=%" PRIu64 ":%" PRIu64 ":%" PRIu64 " step=%" PRIu64
+			      " core_step=%" PRIu64,
+			      cores(export), span.start - span.warmup, span.warmup, span.length,
+			      step, MIN(step, SNIPER_CORE_STEP));
 }
+
+static const struct hs_script instruction_script = {
+	.name = "sniper.sh",
+	.purpose = SNIPER_PURPOSE,
+	.tool = SNIPER_TOOL,
+	.settings = instruction_settings,
+	.runs_program = true,
+	.has_results = true,
+	.body = SNIPER(
+		"-g \"core/hook_periodic_ins/ins_global=$step\" \\\n"
+		"\t-g \"core/hook_periodic_ins/ins_per_core=$core_step\" -s \"roi-icount:$span\""),
+};
 
 static int export_instructions(struct hs_export *export, struct hs_err *err)
 {
 	const struct hs_regions *regions = export->regions;
-	bool is_global = regions->provenance.threads > 1;
+	bool is_global = regions->provenance.threads > 1 || regions->provenance.sums_threads;
 	GString *csv = hs_export_file(export, "regions.csv");
 	u64 warmup = 0;
 
@@ -189,19 +238,14 @@ static int export_instructions(struct hs_export *export, struct hs_err *err)
 			region->id - 1, region->interval, is_global ? "global" : "0", region->id,
 			span.start + 1, span.start + span.length, region->weight);
 	}
-	hs_export_script(export, &(struct hs_script){
-					 .name = "sniper.sh",
-					 .purpose = SNIPER_PURPOSE,
-					 .settings = instruction_settings,
-					 .runs_program = true,
-					 .body = SNIPER
-					 "--no-cache-warming -s \"roi-icount:$span\" -- \"$@\"\n",
-				 });
+	hs_export_script(export, &instruction_script);
 	const char *knob = is_global ? "iregions" : "regions";
 
+	/* Without overlap-ok, a region whose warm-up touches another is dropped in silence. */
 	hs_export_next(export,
-		       "# For Pin or SDE (not gem5): -%s:in regions.csv -%s:warmup %" PRIu64, knob,
-		       knob, warmup);
+		       "# For Pin or SDE (not gem5): -%s:in regions.csv -%s:warmup %" PRIu64
+		       " -%s:overlap-ok",
+		       knob, knob, warmup, knob);
 	return 0;
 }
 
@@ -214,7 +258,7 @@ static int make(struct hs_export *export, struct hs_err *err)
 							      : export_markers(export, err);
 	hs_export_next(export, "seq %u | parallel -q %s {}%s", export->regions->regions->len,
 		       hs_export_path(export, "sniper.sh"), hs_export_missing_command(export));
-	hs_export_next_estimate(export, "RESULTS.csv");
+	hs_export_next_estimate(export, hs_export_path(export, "results"));
 	return ret;
 }
 

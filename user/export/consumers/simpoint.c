@@ -74,7 +74,7 @@ static int export_vectors(struct hs_export *export, struct hs_err *err)
 	const struct hs_regions *regions = export->regions;
 	struct rewriter rewriter = { .least_id = UINT64_MAX };
 	struct hs_bb_reading reading = { hs_export_text(export, "%s/vectors.bb", export->result), 1,
-					 survey_row, &rewriter, 1 };
+					 survey_row, &rewriter, .threads = 1 };
 	g_autoptr(GArray) surveyed = NULL, written = NULL;
 	bool is_same = g_bytes_get_size(regions->vectors) == regions->vectors_bytes;
 	int ret = is_same ? hs_bb_read(regions->vectors, &reading, &surveyed, err) : 0;
@@ -180,6 +180,7 @@ static int make(struct hs_export *export, struct hs_err *err)
 			       "%s has no vectors.bb, which run.bb is made from", export->result);
 	hs_export_simpoints(export);
 	export_labels(export);
+	g_string_assign(hs_export_file(export, "run.notes"), hs_export_notes(export));
 	warn_of_misreading(export);
 	hs_export_next(export,
 		       "# run.simpoints and run.weights are hwsamp's choice; for SimPoint's:");

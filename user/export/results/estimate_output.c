@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "export/regions_table.h"
 
 #define MOST_IDS_SHOWN 20
 
@@ -26,7 +27,7 @@ static void print_coverage(FILE *out, const struct hs_estimate *estimate, u32 re
 	if (missing->len)
 		fprintf(out, "%s).\nThe missing part is taken to be like the average of the rest",
 			missing->len > MOST_IDS_SHOWN ? ", ..." : "");
-	fputs(".\n\n", out);
+	fputs(".\n", out);
 }
 
 static void print_figure(FILE *out, const struct hs_figure *figure, int width, double usual_missing)
@@ -50,9 +51,13 @@ static void print_figure(FILE *out, const struct hs_figure *figure, int width, d
 void hs_estimate_print(FILE *out, const struct hs_estimate *estimate,
 		       const struct hs_regions *regions)
 {
+	g_autoptr(GPtrArray) caveats = hs_regions_caveats(regions);
 	int width = strlen(HS_INSTRUCTIONS);
 
 	print_coverage(out, estimate, regions->regions->len);
+	for (size_t i = 0; i < caveats->len; i++)
+		fprintf(out, "Note: %s.\n", (const char *)caveats->pdata[i]);
+	fputc('\n', out);
 	for (size_t i = 0; i < estimate->figures->len; i++)
 		width = MAX(width, (int)MIN(strlen(figure_at(estimate, i)->name), 60));
 	for (size_t i = 0; i < estimate->figures->len; i++)
@@ -76,17 +81,20 @@ static json_t *figure_json(const struct hs_figure *figure)
 
 json_t *hs_estimate_json(const struct hs_estimate *estimate, const struct hs_regions *regions)
 {
-	json_t *missing = json_array(), *figures = json_array();
+	json_t *missing = json_array(), *figures = json_array(), *notes = json_array();
 
+	for (size_t i = 0; i < regions->notes->len; i++)
+		json_array_append_new(notes, hs_json_text(regions->notes->pdata[i]));
 	for (size_t i = 0; i < estimate->missing->len; i++)
 		json_array_append_new(missing,
 				      hs_json_count(g_array_index(estimate->missing, u32, i)));
 	for (size_t i = 0; i < estimate->figures->len; i++)
 		json_array_append_new(figures, figure_json(figure_at(estimate, i)));
-	return json_pack("{so so so so so so so}", "cpi", hs_json_real(estimate->cpi), "ipc",
+	return json_pack("{so so so so so so so so so}", "cpi", hs_json_real(estimate->cpi), "ipc",
 			 hs_json_real(1 / estimate->cpi), "expected_error_percent",
 			 hs_json_real(regions->expected_error_percent), "regions",
 			 hs_json_count(regions->regions->len), "missing_weight",
 			 hs_json_real(estimate->missing_weight), "missing_regions", missing,
-			 "figures", figures);
+			 "figures", figures, "covered_percent",
+			 hs_json_real(regions->covered_percent), "notes", notes);
 }

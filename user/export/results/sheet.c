@@ -20,6 +20,7 @@ struct sheet {
 	const GPtrArray *header;
 	size_t region_column;
 	GArray *rows; /* of struct data_row */
+	struct hs_fingerprint fingerprint; /* of the regions */
 	bool shows_point, shows_comma; /* as the decimal mark */
 };
 
@@ -135,6 +136,35 @@ static const char *stray_cell(const struct sheet *sheet, const GPtrArray *row)
 	return NULL;
 }
 
+/* A table that was made from an export's may repeat what it knew of the regions. */
+static int check_same_regions(const struct sheet *sheet, const struct data_row *row,
+			      struct hs_err *err)
+{
+	const struct hs_region *region = hs_region_at(sheet->results->regions, row->region);
+
+	for (size_t i = 0; i < sheet->header->len; i++) {
+		const char *title = hs_grid_cell(sheet->header, i),
+			   *text = hs_grid_cell(row->cells, i);
+		bool differs = IS_CALLED(title, "fingerprint") && *text &&
+			       g_ascii_strcasecmp(text, sheet->fingerprint.text);
+
+		if (IS_CALLED(title, "multiplier")) {
+			struct hs_cell cell = hs_cell_parse(text);
+
+			/* It may have been rounded. */
+			differs = cell.kind == HS_CELL_NUMBER &&
+				  fabs(cell.value - region->multiplier) >
+					  0.5 + region->multiplier / 100;
+		}
+		if (differs)
+			return hs_fail(err, ESTALE, "export these regions and simulate them",
+				       "%s, row %zu is a result of other regions: region %u does "
+				       "not have the %s %.40s",
+				       sheet->name, row->number, region->id, title, text);
+	}
+	return 0;
+}
+
 static int take_row(struct sheet *sheet, struct data_row row, struct hs_err *err)
 {
 	const char *region = hs_grid_cell(row.cells, sheet->region_column);
@@ -159,7 +189,8 @@ static int take_row(struct sheet *sheet, struct data_row row, struct hs_err *err
 			       "name every column, and quote numbers that hold the separator",
 			       "%s: '%.40s' is in a column with no name", origin,
 			       stray_cell(sheet, row.cells));
-	int ret = hs_results_claim(sheet->results, id, origin, &row.region, err);
+	int ret = hs_results_claim(sheet->results, id, origin, &row.region, err)
+			  ?: check_same_regions(sheet, &row, err);
 
 	note_decimal_marks(sheet, row.cells);
 	g_array_append_val(sheet->rows, row);
@@ -248,6 +279,7 @@ static int take_grid(struct sheet *sheet, size_t header, struct hs_err *err)
 	const GPtrArray *rows = sheet->grid->rows;
 	int ret = 0;
 
+	sheet->fingerprint = hs_regions_fingerprint(sheet->results->regions);
 	sheet->header = rows->pdata[header];
 	sheet->region_column = region_column_of(sheet->header);
 	if (sheet->header->len > HS_MOST_SHEET_COLUMNS)
@@ -282,7 +314,8 @@ int hs_results_add_sheet(struct hs_results *results, const char *name, const cha
 		if (header >= 0)
 			return take_grid(&sheet, header, err);
 	}
-	return hs_fail(err, EINVAL, FORM,
-		       "%s is not gem5's statistics, and has no header with a 'region' column",
-		       name);
+	return hs_fail(
+		err, EINVAL, FORM,
+		"%s is not the output of gem5, Sniper or ChampSim, and has no header with a 'region' column",
+		name);
 }
