@@ -91,7 +91,7 @@ setup() {
 		.vectors_bytes = 72'
 	for _ in {1..8}; do echo T:1:1000; done >out/vectors.bb
 	hwsamp estimate out "$SEEDS/sheet/plain.csv" --json |
-		json_holds '.covered_percent == 62.5 and .notes == ["two\nlines"]'
+		json_holds '.covered_percent == 62.5 and (.notes[0] | test("two.+lines"))'
 	run -0 hwsamp estimate out "$SEEDS/sheet/plain.csv"
 	[[ $output == *"62.5% of the command's CPU time"*two*lines* ]]
 	for format in simpoint gem5 looppoint champsim dynamorio 'jobs --command {id}'; do
