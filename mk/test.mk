@@ -6,6 +6,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 GUEST_KERNELS := 6.1 6.12
+# No test asks the user's servers.
+unexport DEBUGINFOD_URLS
 
 .PHONY: test test-library test-unit test-sanitized test-cli test-guest test-programs test-headers demo
 

@@ -5,6 +5,7 @@ bats_require_minimum_version 1.5.0
 TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 export TOP SHARED=$TOP/../shared WORKLOADS=$TOP/build/workloads TOOLS=$TOP/build/tools
 export PATH=$TOP/build:$PATH
+unset DEBUGINFOD_URLS
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return

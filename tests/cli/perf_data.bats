@@ -92,6 +92,7 @@ agrees_with_perf() {
 }
 
 @test "a binary of another build is refused by name, and --symfs finds the right one" {
+	export HOME=$PWD # without perf's build-id cache
 	cp "$WORKLOADS/phases" program
 	perf_record perf.data -- ./program AB 0.05
 	mkdir -p flat "tree/$PWD"

@@ -5,8 +5,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	/* Nothing lies under this, so no path in the input leads to a file. */
-	struct hs_aggregator_options options = { .finds_phases = true, .symfs = "/dev/null" };
+	struct hs_aggregator_options options = { .finds_phases = true };
 	g_autoptr(GBytes) contents = g_bytes_new_static(data, size);
 	struct hs_input *input;
 	struct hs_err err;
@@ -17,6 +16,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator =
 		hs_aggregator_of_input(input, &options);
 
+	/* So that no path in the input leads to a file. */
+	aggregator->profile->images.origin = HS_CODE_RECORDED;
 	if (!hs_aggregator_finish(aggregator, &err))
 		json_decref(hs_report_json(&(struct hs_report){ .aggregator = aggregator }));
 	return 0;

@@ -1,6 +1,7 @@
 #include "aggregator/aggregator.h"
 
 #include "aggregator/history.h"
+#include "aggregator/jit_files.h"
 #include "aggregator/running_kernel.h"
 #include "aggregator/top_down.h"
 #include "base/clock.h"
@@ -35,8 +36,11 @@ struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 		create(options, holds_code ? HS_CODE_RECORDED : HS_CODE_FILES);
 
 	aggregator->input = input;
-	if (!input->format->holds_code)
+	aggregator->profile->images.recorded_unix_ns = input->written_unix_ns;
+	if (!input->format->holds_code) {
 		hs_aggregator_observe(aggregator, hs_running_kernel_observer(aggregator->profile));
+		aggregator->jit_files = hs_jit_files_new(aggregator);
+	}
 	return aggregator;
 }
 
@@ -67,6 +71,7 @@ void hs_aggregator_free(struct hs_aggregator *aggregator)
 		return;
 	hs_capture_free(aggregator->capture);
 	hs_input_free(aggregator->input);
+	hs_jit_files_free(aggregator->jit_files);
 	hs_top_down_free(aggregator->top_down);
 	hs_history_release(aggregator->profile);
 	hs_profile_free(aggregator->profile);
@@ -132,6 +137,8 @@ static int end_batch(struct hs_aggregator *aggregator, bool is_last, struct hs_e
 
 static int read_until(struct hs_aggregator *aggregator, u64 time_ns, struct hs_err *err)
 {
+	const struct hs_event *names;
+
 	for (u32 taken = 1;; taken++) {
 		int ret = aggregator->unread
 				  ? 1
@@ -141,6 +148,10 @@ static int read_until(struct hs_aggregator *aggregator, u64 time_ns, struct hs_e
 			return ret ?: end_batch(aggregator, true, err);
 		if (aggregator->unread->time_ns > time_ns)
 			return end_batch(aggregator, false, err);
+		while (aggregator->jit_files &&
+		       (names = hs_jit_files_due(aggregator->jit_files,
+						 aggregator->unread->time_ns)))
+			take(aggregator, names);
 		take(aggregator, g_steal_pointer(&aggregator->unread));
 		ret = taken % BATCH_EVENTS ? 0 : end_batch(aggregator, false, err);
 		if (ret)

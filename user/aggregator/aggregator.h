@@ -25,7 +25,7 @@ struct hs_aggregator_options {
 	bool finds_phases;
 	/* Tasks that exited, and spans that ended, longer ago are forgotten. 0 keeps them all. */
 	u64 history_ns;
-	const char *symfs; /* where the binaries of a perf.data are */
+	const char *symfs; /* where binaries and their debug files are */
 	bool lacks_code; /* the recording was made without, so it is read as a perf.data is */
 	struct hs_filter filter; /* its lists are borrowed */
 };
@@ -35,6 +35,7 @@ struct hs_aggregator {
 	struct hs_profile *profile;
 	struct hs_capture *capture; /* one of these two is set */
 	struct hs_input *input;
+	struct hs_jit_files *jit_files; /* of a perf.data; else NULL */
 	GArray *observers;
 	struct hs_top_down *top_down; /* see top_down.h */
 	const struct hs_event *unread; /* taken from the input, but later than was asked for */

@@ -75,7 +75,8 @@ static void state_mapping(const struct hs_event_sink *sink, const struct hs_even
 				     .path = key->name,
 				     .build_id = key->build_id,
 				     .device = key->device,
-				     .inode = key->inode };
+				     .inode = key->inode,
+				     .generation = key->generation };
 	sink->add(sink->context, &event);
 }
 
@@ -107,6 +108,7 @@ struct hs_event hs_restate_function(const struct hs_event *cause, const struct h
 				       .build_id = key->build_id,
 				       .device = key->device,
 				       .inode = key->inode,
+				       .generation = key->generation,
 				       .start = function->start,
 				       .size = function->size,
 				       .address = function->address,

@@ -41,11 +41,15 @@ static bool is_loaded_at(u64 start)
 static void on_event(void *context, const struct hs_event *event,
 		     const struct hs_attribution *attribution)
 {
+	struct hs_profile *profile = context;
+
+	if (event->type == HS_EVENT_SESSION && event->session.host && *event->session.host)
+		profile->images.is_of_other_host =
+			strcmp(event->session.host, g_get_host_name()) != 0;
 	if (event->type != HS_EVENT_NOTE || strcmp(event->note.topic, HS_NOTE_KERNEL_START) != 0)
 		return;
 	const struct hs_session *session = hs_workload_session(attribution->workload);
 	struct hs_build_id running = hs_kernel_build_id();
-	struct hs_profile *profile = context;
 
 	if (is_this_machine(session) &&
 	    (!session->kernel_build_id.size ||

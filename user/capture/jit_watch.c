@@ -62,19 +62,11 @@ void hs_jit_watch_free(struct hs_jit_watch *watch)
 	g_free(watch);
 }
 
-/* A compiler maps its jitdump as executable, just so that it is noticed. */
-static bool is_jitdump(const char *path)
-{
-	const char *name = strrchr(path, '/');
-
-	return *path == '/' && g_str_has_prefix(name, "/jit-") && g_str_has_suffix(name, ".dump");
-}
-
 void hs_jit_watch_notice(struct hs_jit_watch *watch, const struct hs_event *event)
 {
 	if ((event->type == HS_EVENT_COMM && event->comm.is_exec) ||
 	    (event->type == HS_EVENT_MAP &&
-	     (hs_may_hold_jit_code(event->map.path) || is_jitdump(event->map.path))))
+	     (hs_may_hold_jit_code(event->map.path) || hs_is_jitdump(event->map.path))))
 		hs_merger_add(watch->sightings, event);
 }
 
@@ -211,7 +203,7 @@ static void follow_sighting(struct hs_jit_watch *watch, const struct hs_event *e
 		return;
 	}
 	process = process ?: begin_watching(watch, event);
-	if (is_jitdump(event->map.path) &&
+	if (hs_is_jitdump(event->map.path) &&
 	    (!process->dump || strcmp(process->dump->path, event->map.path) != 0)) {
 		read_log(process, process->dump, true);
 		hs_jit_log_free(process->dump);

@@ -167,7 +167,8 @@ static int run(const struct hs_invocation *invocation)
 		return hs_report_failure(&err);
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator =
 		hs_aggregator_of_input(hs_mix_into_input(g_steal_pointer(&mix)),
-				       &(struct hs_aggregator_options){ .filter = options.filter });
+				       &(struct hs_aggregator_options){ .symfs = options.symfs,
+									.filter = options.filter });
 
 	if (hs_recorder_open_series(aggregator, options.output, &options.rotation, &recorder,
 				    &err) ||

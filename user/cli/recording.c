@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <fcntl.h>
 
+#include "code/unnamed.h"
+
 #define KEY_SYMFS 0x5f00
 
 void hs_parse_recording_path(struct argp_state *state, const char *text, const char **path)
@@ -59,27 +61,12 @@ const struct argp hs_symfs_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "symfs", KEY_SYMFS, "DIR", 0,
-			  "Find the binaries of a perf.data in DIR, by their path or their name",
+			  "Find binaries, debug files and JIT names in DIR, by path, name or build id",
 			  0 },
 			{},
 		},
 	.parser = parse_symfs,
 };
-
-static void warn_of_other_build(const struct hs_image_key *key)
-{
-	struct hs_err warning;
-
-	if (key->build_id.size)
-		hs_err_set(&warning, "put the build that ran in a directory, and give --symfs DIR",
-			   "refused %s: its build id differs from %s, which was recorded",
-			   key->name, hs_build_id_text(&key->build_id).hex);
-	else
-		hs_err_set(&warning, "if it is a copy of the file that ran, give --symfs /",
-			   "refused %s: no build id was recorded, and its inode differs",
-			   key->name);
-	hs_report_warning(&warning);
-}
 
 static void warn_of_binaries(const struct hs_images *images)
 {
@@ -92,13 +79,15 @@ static void warn_of_binaries(const struct hs_images *images)
 
 		if (image->key.name[0] != '/')
 			continue;
-		if (image->has_other_build) {
-			warn_of_other_build(&image->key);
-		} else if (image->samples && !image->provider) {
+		if (hs_explain_refusal(image, &warning)) {
+			hs_report_warning(&warning);
+		} else if (image->samples && !image->provider && images->origin == HS_CODE_FILES) {
 			missing++;
 			busiest = busiest && busiest->samples >= image->samples ? busiest : image;
 		}
 	}
+	if (hs_debuginfod_failure(images->search.debuginfod))
+		hs_report_warning(hs_debuginfod_failure(images->search.debuginfod));
 	if (!busiest)
 		return;
 	hs_err_set(&warning, "copy the binaries to a directory, and give --symfs DIR",
@@ -119,8 +108,7 @@ void hs_warn_of_gaps(const struct hs_aggregator *aggregator)
 			   aggregator->filtered_samples);
 		hs_report_warning(&warning);
 	}
-	if (aggregator->profile->images.origin == HS_CODE_FILES)
-		warn_of_binaries(&aggregator->profile->images);
+	warn_of_binaries(&aggregator->profile->images);
 }
 
 int hs_read_to_end(struct hs_aggregator *aggregator, struct hs_err *err)

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -42,13 +43,50 @@ struct hs_elf_file *hs_elf_file_open_memory(const void *image, size_t size)
 	return adopt(elf_memory((char *)image, size), -1);
 }
 
+struct hs_elf_file *hs_elf_file_open_vdso(void)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	/* Its section headers come last. */
+	return header ? hs_elf_file_open_memory(
+				header, header->e_shoff + header->e_shnum * header->e_shentsize)
+		      : NULL;
+}
+
 void hs_elf_file_close(struct hs_elf_file *file)
 {
 	if (!file)
 		return;
 	elf_end(file->elf);
 	hs_close_fd(&file->fd);
+	g_free(file->owned_image);
 	g_free(file);
+}
+
+/* Sizes are not compared: perf may pad an id with zeros. */
+bool hs_elf_file_is_build(const struct hs_elf_file *file, const struct hs_build_id *id)
+{
+	return !memcmp(file->build_id.bytes, id->bytes, HS_BUILD_ID_MAX);
+}
+
+bool hs_elf_file_has_code(const struct hs_elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			return header.sh_type != SHT_NOBITS;
+	return true; /* a program needs no section headers */
+}
+
+bool hs_elf_file_has_dwarf(const struct hs_elf_file *file)
+{
+	return hs_elf_debug_section(file, "info");
+}
+
+bool hs_elf_file_is_unstripped(const struct hs_elf_file *file)
+{
+	return hs_elf_section_named(file, ".symtab");
 }
 
 static u32 crc_of(const struct hs_elf_file *file)
@@ -126,6 +164,14 @@ Elf_Scn *hs_elf_section_named(const struct hs_elf_file *file, const char *name)
 		    !g_strcmp0(elf_strptr(file->elf, names, header.sh_name), name))
 			return section;
 	return NULL;
+}
+
+Elf_Scn *hs_elf_debug_section(const struct hs_elf_file *file, const char *name)
+{
+	g_autofree char *plain = g_strconcat(".debug_", name, NULL);
+	g_autofree char *compressed = g_strconcat(".zdebug_", name, NULL);
+
+	return hs_elf_section_named(file, plain) ?: hs_elf_section_named(file, compressed);
 }
 
 u8 *hs_elf_file_read(const struct hs_elf_file *file, u64 offset, size_t size)

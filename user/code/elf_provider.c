@@ -1,11 +1,12 @@
 /* Functions from an ELF file. Symbols and line tables are read when first needed. */
 #include <libiberty/demangle.h>
-#include <sys/auxv.h>
 
 #include "code/dwarf.h"
 #include "code/extents.h"
+#include "code/go_functions.h"
 #include "code/instruction.h"
 #include "code/lines.h"
+#include "code/plt.h"
 #include "code/provider.h"
 
 #define GAP_PIECE_BYTES 1024
@@ -14,9 +15,12 @@
 struct elf_provider {
 	struct hs_provider provider;
 	struct hs_elf_file *file, *debug;
-	char *name, *root;
-	bool is_decodable;
+	struct hs_elf_file *mini_debug_info;
+	char *name;
+	const struct hs_file_search *search;
+	bool has_code, is_decodable;
 	GArray *extents;
+	struct hs_plt *plt;
 	struct hs_dwarf *dwarf; /* or NULL */
 };
 
@@ -36,17 +40,39 @@ static void expect_lines(struct hs_provider *provider)
 		hs_dwarf_open_ahead(elf->dwarf);
 }
 
+static void add_names_of_stripped_file(struct elf_provider *elf)
+{
+	elf->mini_debug_info = hs_elf_file_open_mini_debug_info(elf->file);
+	if (elf->mini_debug_info)
+		hs_elf_add_symbols(elf->mini_debug_info, elf->extents);
+	hs_elf_add_go_functions(elf->file, elf->extents);
+}
+
 static void read_tables(struct elf_provider *elf)
 {
-	elf->debug = hs_elf_file_find_debug(elf->file, elf->name, elf->root);
+	elf->debug = hs_search_debug_file(elf->search, elf->file, elf->name);
 	elf->extents = hs_extents_new();
 	hs_elf_add_symbols(elf->file, elf->extents);
 	if (elf->debug)
 		hs_elf_add_symbols(elf->debug, elf->extents);
+	if (!hs_elf_file_is_unstripped(elf->debug ?: elf->file))
+		add_names_of_stripped_file(elf);
 	hs_elf_add_unwind_entries(elf->file, elf->extents);
+	elf->plt = hs_plt_new(elf->file, elf->extents);
 	hs_extents_settle(elf->extents);
-	elf->dwarf = hs_dwarf_new(elf->debug ?: elf->file);
+	elf->dwarf = hs_dwarf_new(elf->debug && hs_elf_file_has_dwarf(elf->debug) ? elf->debug
+										  : elf->file);
 	elf->provider.has_packaged_lines = elf->debug && elf->debug->is_packaged;
+}
+
+static struct hs_extent extent_at(struct elf_provider *elf, u64 address)
+{
+	struct hs_extent stub;
+
+	if (!elf->extents)
+		read_tables(elf);
+	return hs_plt_find(elf->plt, address, &stub) ? stub
+						     : hs_extents_find(elf->extents, address);
 }
 
 /*
@@ -86,8 +112,17 @@ static void cut_piece(const struct elf_provider *elf, u64 offset, u64 piece_byte
 static char *demangle(const char *symbol)
 {
 	g_autofree char *unversioned = g_strndup(symbol, strcspn(symbol, "@"));
+	g_autofree char *plain = cplus_demangle(unversioned, DMGL_AUTO | DMGL_ANSI);
 
-	return cplus_demangle(unversioned, DMGL_AUTO | DMGL_ANSI) ?: g_steal_pointer(&unversioned);
+	return g_strconcat(plain ?: unversioned,
+			   g_str_has_suffix(symbol, HS_PLT_SUFFIX) ? HS_PLT_SUFFIX : "", NULL);
+}
+
+static void offer_lines(struct elf_provider *elf, struct hs_function *function)
+{
+	function->lines_provider = elf->dwarf ? &elf->provider : NULL;
+	if (elf->dwarf && hs_dwarf_is_quick(elf->dwarf))
+		hs_function_fetch_lines(function);
 }
 
 static struct hs_function *load(struct hs_provider *provider, u64 offset)
@@ -95,12 +130,10 @@ static struct hs_function *load(struct hs_provider *provider, u64 offset)
 	struct elf_provider *elf = (struct elf_provider *)provider;
 	GElf_Phdr segment;
 
-	if (!hs_elf_segment_at_offset(elf->file, offset, &segment))
+	if (!elf->has_code || !hs_elf_segment_at_offset(elf->file, offset, &segment))
 		return NULL;
-	if (!elf->extents)
-		read_tables(elf);
 	u64 bias = segment.p_vaddr - segment.p_offset;
-	struct hs_extent extent = hs_extents_find(elf->extents, offset + bias);
+	struct hs_extent extent = extent_at(elf, offset + bias);
 	u64 start = MAX(extent.start, segment.p_vaddr) - bias;
 	u64 end = MIN(extent.end, segment.p_vaddr + segment.p_filesz) - bias;
 
@@ -119,9 +152,47 @@ static struct hs_function *load(struct hs_provider *provider, u64 offset)
 	function->name = extent.name ? demangle(extent.name) : NULL;
 	function->bytes =
 		elf->is_decodable ? hs_elf_file_read(elf->file, start, end - start) : NULL;
-	function->lines_provider = elf->dwarf ? provider : NULL;
-	if (elf->dwarf && hs_dwarf_is_quick(elf->dwarf))
-		hs_function_fetch_lines(function);
+	offer_lines(elf, function);
+	return function;
+}
+
+static bool may_hold(struct hs_provider *provider, const struct hs_function *recorded)
+{
+	const struct elf_provider *elf = (struct elf_provider *)provider;
+
+	if (!elf->has_code || !recorded->bytes)
+		return true;
+	g_autofree u8 *bytes = hs_elf_file_read(elf->file, recorded->start, recorded->size);
+
+	return bytes && !memcmp(bytes, recorded->bytes, recorded->size);
+}
+
+/* It goes by addresses, which a debug file has too. What the recording names stays as it is. */
+static struct hs_function *complete(struct hs_provider *provider,
+				    const struct hs_function *recorded, u64 offset)
+{
+	struct elf_provider *elf = (struct elf_provider *)provider;
+	u64 skipped = offset - recorded->start, address = recorded->address + skipped;
+	struct hs_extent extent = extent_at(elf, address);
+	/* The recording may have it in pieces, if its file had no unwind entries. */
+	struct hs_function *function =
+		!recorded->name && extent.name ? load(provider, offset) : NULL;
+
+	if (function)
+		return function;
+	function = g_new0(struct hs_function, 1);
+	function->start = offset;
+	function->size = recorded->size - skipped;
+	function->address = address;
+	if (!recorded->name && extent.end > address)
+		function->size = MIN(function->size, extent.end - address);
+	function->name = g_strdup(recorded->name) ?: extent.name ? demangle(extent.name) : NULL;
+	if (recorded->bytes)
+		function->bytes = g_memdup2(recorded->bytes + skipped, function->size);
+	if (!skipped && recorded->lines.size)
+		hs_buffer_bytes(&function->lines, recorded->lines.data, recorded->lines.size);
+	else
+		offer_lines(elf, function);
 	return function;
 }
 
@@ -132,47 +203,32 @@ static void close_provider(struct hs_provider *provider)
 	hs_dwarf_free(elf->dwarf);
 	if (elf->extents)
 		g_array_unref(elf->extents);
+	hs_plt_free(elf->plt);
+	hs_elf_file_close(elf->mini_debug_info);
 	hs_elf_file_close(elf->debug);
 	hs_elf_file_close(elf->file);
 	g_free(elf->name);
-	g_free(elf->root);
 	g_free(elf);
 }
 
-static struct hs_provider *provide(struct hs_elf_file *file, const char *name, const char *root)
+struct hs_provider *hs_elf_provider_new(struct hs_elf_file *file, const char *name,
+					const struct hs_file_search *search)
 {
-	GElf_Ehdr header;
-
-	if (!file)
-		return NULL;
 	struct elf_provider *elf = g_new0(struct elf_provider, 1);
+	GElf_Ehdr header;
 
 	elf->provider = (struct hs_provider){ .load = load,
 					      .close = close_provider,
 					      .build_id = file->build_id,
 					      .load_lines = load_lines,
-					      .expect_lines = expect_lines };
+					      .expect_lines = expect_lines,
+					      .may_hold = may_hold,
+					      .complete = complete };
 	elf->file = file;
 	elf->name = g_strdup(name);
-	elf->root = g_strdup(root);
+	elf->search = search;
+	elf->has_code = hs_elf_file_has_code(file);
 	elf->is_decodable =
 		gelf_getehdr(file->elf, &header) && hs_instruction_set_is_known(header.e_machine);
 	return &elf->provider;
-}
-
-struct hs_provider *hs_elf_provider_open(const char *path, const char *name, const char *root)
-{
-	return provide(hs_elf_file_open(path), name, root);
-}
-
-struct hs_provider *hs_vdso_provider_open(void)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!header)
-		return NULL;
-	/* Its section headers come last. */
-	size_t size = header->e_shoff + header->e_shnum * header->e_shentsize;
-
-	return provide(hs_elf_file_open_memory(header, size), "[vdso]", "");
 }

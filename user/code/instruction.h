@@ -26,6 +26,9 @@ bool hs_instruction_set_is_known(unsigned elf_machine);
 
 bool hs_instruction_decode(const u8 *bytes, size_t available, struct hs_instruction *instruction);
 
+/* Whether it jumps to where a word at a fixed @distance from its start points. */
+bool hs_instruction_jumps_through(const u8 *bytes, size_t available, s64 *distance);
+
 /* Writes the assembly text of the instruction at @address. Returns its size, or 0. */
 size_t hs_instruction_format(const u8 *bytes, size_t available, u64 address, char *text,
 			     size_t text_size);

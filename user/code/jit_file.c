@@ -12,6 +12,13 @@ enum {
 	JIT_CODE_MOVE
 };
 
+bool hs_is_jitdump(const char *path)
+{
+	const char *name = strrchr(path, '/');
+
+	return *path == '/' && g_str_has_prefix(name, "/jit-") && g_str_has_suffix(name, ".dump");
+}
+
 static void deliver(struct hs_jit_parser *parser, struct hs_jit_entry entry, u64 moved_from)
 {
 	g_autofree char *name =

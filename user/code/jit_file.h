@@ -13,6 +13,9 @@
 #define HS_MAX_JITDUMP_RECORD_BYTES (16 << 20)
 #define HS_MAX_BAD_JIT_ENTRIES 1000
 
+/* By its name. A compiler maps its jitdump as executable, just so that it is noticed. */
+bool hs_is_jitdump(const char *path);
+
 struct hs_jit_parser {
 	/*
 	 * @entry is borrowed, and its since_ns is 0 if the file does not say. Code that has only

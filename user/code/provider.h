@@ -3,6 +3,7 @@
 
 #include "base/build_id.h"
 #include "code/extents.h"
+#include "code/file_search.h"
 #include "code/function.h"
 
 struct hs_provider {
@@ -14,15 +15,17 @@ struct hs_provider {
 	void (*load_lines)(struct hs_provider *provider, struct hs_function *function);
 	void (*expect_lines)(struct hs_provider *provider); /* a hint; may be NULL */
 	bool has_packaged_lines; /* they come from the distribution's debug package */
+	/* For a function from a recording; the kernel has neither. False if its code differs. */
+	bool (*may_hold)(struct hs_provider *provider, const struct hs_function *recorded);
+	/* A new function for its byte at @offset, with what name and lines there are. Never NULL.
+	 */
+	struct hs_function *(*complete)(struct hs_provider *provider,
+					const struct hs_function *recorded, u64 offset);
 };
 
-/*
- * The ELF file at @path, which its users call @name; NULL if it is none. Its separate debug file
- * is looked for by build id and by debug link, under @root ("" for this machine's own).
- */
-struct hs_provider *hs_elf_provider_open(const char *path, const char *name, const char *root);
-/* The running kernel's vDSO, or NULL. */
-struct hs_provider *hs_vdso_provider_open(void);
+/* Takes @file, which its users call @name. @search is for its debug file, and must outlive it. */
+struct hs_provider *hs_elf_provider_new(struct hs_elf_file *file, const char *name,
+					const struct hs_file_search *search);
 
 /* A way to name the running kernel's addresses. A symbol is valid until the next call. */
 struct hs_kernel_symbols {

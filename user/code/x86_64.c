@@ -48,6 +48,22 @@ bool hs_instruction_decode(const u8 *bytes, size_t available, struct hs_instruct
 	return true;
 }
 
+bool hs_instruction_jumps_through(const u8 *bytes, size_t available, s64 *distance)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, available, &decoded, operands)) ||
+	    decoded.mnemonic != ZYDIS_MNEMONIC_JMP ||
+	    operands[0].type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    operands[0].mem.base != ZYDIS_REGISTER_RIP)
+		return false;
+	*distance = decoded.length + operands[0].mem.disp.value;
+	return true;
+}
+
 size_t hs_instruction_format(const u8 *bytes, size_t available, u64 address, char *text,
 			     size_t text_size)
 {

@@ -2,6 +2,7 @@
 #include "aggregator/hot_code.h"
 #include "aggregator/summary.h"
 #include "base/json.h"
+#include "code/unnamed.h"
 #include "export/hotspots.h"
 #include "export/profile_json.h"
 #include "export/report.h"
@@ -160,8 +161,9 @@ static json_t *function_json(const struct hs_share *share)
 	const struct hs_function *function = share->function;
 
 	return json_pack(
-		"{so so so so}", "name", hs_json_known_text(function ? function->name : NULL),
-		"object", hs_json_text(share->image->key.name), "start",
+		"{so so so so so}", "name", hs_json_known_text(function ? function->name : NULL),
+		"why_unnamed", hs_json_known_text(hs_why_unnamed(share->image, function)), "object",
+		hs_json_text(share->image->key.name), "start",
 		function ? hs_json_address(function->since_ns ? function->address : function->start)
 			 : json_null(),
 		"samples", hs_json_count(share->samples));

@@ -4,6 +4,7 @@
 #include "aggregator/hot_code.h"
 #include "aggregator/summary.h"
 #include "base/text.h"
+#include "code/unnamed.h"
 #include "export/hotspots.h"
 #include "export/report.h"
 #include "export/report_places.h"
@@ -102,11 +103,13 @@ static char *object_label(const struct hs_share *share)
 static char *function_label(const struct hs_share *share)
 {
 	g_autofree char *object = g_path_get_basename(share->image->key.name);
+	const char *why = hs_why_unnamed(share->image, share->function);
 
 	if (!share->function)
-		return g_strdup_printf("unknown code in %s", object);
+		return g_strdup_printf("unknown code in %s  (%s)", object, why);
 	if (!share->function->name)
-		return g_strdup_printf("%s+0x%" PRIx64, object, share->function->start);
+		return g_strdup_printf("%s+0x%" PRIx64 "  (%s)", object, share->function->start,
+				       why);
 	return g_strdup_printf("%s  (%s)", share->function->name, object);
 }
 

@@ -16,15 +16,6 @@ struct hs_jit_code {
 	struct hs_u64map sampled_pages; /* when each was last sampled, named or not */
 };
 
-/* Whether a mapping of this name has no ordinary file behind it. */
-static inline bool hs_may_hold_jit_code(const char *path)
-{
-	return g_str_has_prefix(path, "//anon") || g_str_has_prefix(path, HS_ANON_NAME) ||
-	       g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/zero") ||
-	       g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/SYSV") ||
-	       !strcmp(path, "[heap]");
-}
-
 static inline bool hs_is_generated(const struct hs_image *image)
 {
 	return hs_may_hold_jit_code(image->key.name) || !strcmp(image->key.name, HS_JIT_NAME);

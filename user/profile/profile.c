@@ -165,8 +165,12 @@ static u64 file_scope(const struct hs_build_id *id, u32 ordinal)
 
 static void on_map(struct hs_profile *profile, const struct hs_map *map, struct hs_process *process)
 {
-	struct hs_image_key key = { map->path, map->build_id, map->device, map->inode,
-				    file_scope(&map->build_id, process->key.workload) };
+	struct hs_image_key key = { map->path,
+				    map->build_id,
+				    map->device,
+				    map->inode,
+				    file_scope(&map->build_id, process->key.workload),
+				    map->generation };
 	struct hs_mapping mapping = { .start = map->start,
 				      .end = map->start + MIN(map->size, UINT64_MAX - map->start),
 				      .offset = map->offset,
@@ -183,8 +187,12 @@ static void on_map(struct hs_profile *profile, const struct hs_map *map, struct 
 static void on_code(struct hs_profile *profile, const struct hs_event *event)
 {
 	const struct hs_code *code = &event->code;
-	struct hs_image_key key = { code->path, code->build_id, code->device, code->inode,
-				    file_scope(&code->build_id, event->workload) };
+	struct hs_image_key key = { code->path,
+				    code->build_id,
+				    code->device,
+				    code->inode,
+				    file_scope(&code->build_id, event->workload),
+				    code->generation };
 
 	if (!code->size || code->size > HS_MAX_FUNCTION_BYTES ||
 	    code->start + code->size < code->start)
@@ -198,10 +206,11 @@ static void on_code(struct hs_profile *profile, const struct hs_event *event)
 	if (code->bytes.size == code->size)
 		function->bytes = g_memdup2(code->bytes.data, code->size);
 	hs_buffer_bytes(&function->lines, code->lines.data, code->lines.size);
-	hs_image_add_function(strcmp(code->path, HS_KERNEL_NAME)
-				      ? hs_images_get(&profile->images, &key)
-				      : hs_profile_kernel(profile, event->workload),
-			      function);
+	hs_images_add_recorded(&profile->images,
+			       strcmp(code->path, HS_KERNEL_NAME)
+				       ? hs_images_get(&profile->images, &key)
+				       : hs_profile_kernel(profile, event->workload),
+			       function);
 }
 
 static void on_reuse(struct hs_profile *profile, const struct hs_event *event,

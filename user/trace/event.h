@@ -129,6 +129,7 @@ struct hs_map {
 	const char *path;
 	struct hs_build_id build_id;
 	u64 device, inode; /* identify the file when there is no build id */
+	u64 generation; /* of the inode; 0 if unknown */
 };
 
 struct hs_bytes {
@@ -144,6 +145,7 @@ struct hs_code {
 	u64 start, size, address;
 	const char *name;
 	struct hs_bytes bytes, lines;
+	u64 generation;
 };
 
 /* Code that a JIT compiler named. That may be found out long after @since_ns. */

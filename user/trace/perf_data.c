@@ -154,6 +154,8 @@ static void survey_sideband(struct reader *reader, struct stretch *stretch)
 
 	if (decode(reader, &event, &is_initial) <= 0)
 		return;
+	if (event.type == HS_EVENT_MAP)
+		hs_perf_build_ids_survey(reader->header.build_ids, &event);
 	if (type == PERF_RECORD_LOST)
 		reader->lost_in_rings += event.loss.count;
 	if (!is_initial)
@@ -322,6 +324,12 @@ static void write_preamble(struct reader *reader)
 		event.note = (struct hs_note){ HS_NOTE_KERNEL_START, start };
 		g_ptr_array_add(reader->preamble, hs_event_dup(&event));
 	}
+	if (hs_perf_event_at(header, 0)->attr.use_clockid &&
+	    hs_perf_event_at(header, 0)->attr.clockid == CLOCK_MONOTONIC) {
+		event.type = HS_EVENT_NOTE;
+		event.note = (struct hs_note){ HS_NOTE_MONOTONIC_CLOCK, "yes" };
+		g_ptr_array_add(reader->preamble, hs_event_dup(&event));
+	}
 	/* Since 6.1, perf ends with each counter's total loss, which the rings have mostly told. */
 	if (reader->lost_by_counters > reader->lost_in_rings) {
 		event.type = HS_EVENT_LOSS;
@@ -404,13 +412,9 @@ static const struct hs_event *amend(struct reader *reader, const struct hs_event
 		return event;
 	reader->event = *event;
 	reader->event.time_ns = reader->now_ns;
-	if (event->type == HS_EVENT_MAP && !event->map.build_id.size) {
-		const struct hs_build_id *id =
-			g_hash_table_lookup(reader->header.build_ids, event->map.path);
-
-		if (id)
-			reader->event.map.build_id = *id;
-	}
+	if (event->type == HS_EVENT_MAP && !event->map.build_id.size)
+		reader->event.map.build_id =
+			hs_perf_build_id_of(reader->header.build_ids, &event->map);
 	return &reader->event;
 }
 

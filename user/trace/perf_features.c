@@ -62,7 +62,7 @@ void hs_perf_build_id_read(struct hs_perf_header *header, u16 misc, struct hs_cu
 	    (mode == PERF_RECORD_MISC_KERNEL && strstr(path, "vmlinux")))
 		header->session.kernel_build_id = id;
 	else
-		g_hash_table_replace(header->build_ids, g_strdup(path), g_memdup2(&id, sizeof(id)));
+		hs_perf_build_ids_add(header->build_ids, path, &id);
 }
 
 static void get_build_ids(struct hs_perf_header *header, struct hs_cursor *in)

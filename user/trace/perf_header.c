@@ -130,7 +130,7 @@ int hs_perf_header_read(struct hs_perf_header *header, struct hs_cursor contents
 
 	*header = (struct hs_perf_header){
 		.events = g_array_new(FALSE, FALSE, sizeof(struct hs_perf_event)),
-		.build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.build_ids = hs_perf_build_ids_new(),
 		.pmu_names = g_hash_table_new(NULL, NULL),
 		.texts = g_string_chunk_new(1024),
 	};
@@ -187,7 +187,7 @@ void hs_perf_header_release(struct hs_perf_header *header)
 {
 	g_array_unref(header->events);
 	hs_u64map_release(&header->event_by_id);
-	g_hash_table_unref(header->build_ids);
+	hs_perf_build_ids_free(header->build_ids);
 	g_hash_table_unref(header->pmu_names);
 	g_string_chunk_free(header->texts);
 }

@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/u64map.h"
-#include "trace/event.h"
+#include "trace/perf_build_ids.h"
 
 #define HS_PERF_KERNEL_PATH \
 	"[kernel.kallsyms]" /* a mapping adds the symbol that its offset is of */
@@ -26,7 +26,7 @@ struct hs_perf_header {
 	GArray *events; /* of struct hs_perf_event */
 	struct hs_u64map event_by_id; /* index + 1 */
 	u64 id_count;
-	GHashTable *build_ids; /* path: struct hs_build_id */
+	struct hs_perf_build_ids *build_ids;
 	GHashTable *pmu_names; /* by type */
 	struct hs_session session; /* text that is not known is NULL */
 	u64 clock_ns; /* when it was session.unix_time_ns */

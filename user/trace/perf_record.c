@@ -210,7 +210,7 @@ static void get_file_identity(struct hs_cursor *in, u16 misc, struct hs_map *map
 
 	map->device = makedev(device_major, device_minor);
 	map->inode = hs_cursor_u64(in);
-	skip_words(in, 1);
+	map->generation = hs_cursor_u64(in);
 }
 
 static void get_map(struct hs_cursor *in, const struct perf_event_header *header,

@@ -1,0 +1,13 @@
+/* Names the JIT code of a perf.data from the perf maps and jitdumps that its processes left. */
+#pragma once
+
+#include "aggregator/aggregator.h"
+
+struct hs_jit_files;
+
+/* Observes the aggregator, whose input is a perf.data. */
+struct hs_jit_files *hs_jit_files_new(struct hs_aggregator *aggregator);
+void hs_jit_files_free(struct hs_jit_files *files);
+
+/* The next event that has to come before one at @time_ns; or NULL. */
+const struct hs_event *hs_jit_files_due(struct hs_jit_files *files, u64 time_ns);
