@@ -171,3 +171,9 @@ choose() {
 	run -1 hwsamp estimate out - < <(sed '4s/,4,/,6,/' results.csv)
 	[[ $output == *'region 3 does not have the multiplier 6'* ]]
 }
+
+@test "the fingerprint of stored regions never changes" {
+	cp -r "$TOP/tests/fixtures/regions-version-1" stored
+	hwsamp export stored --format jobs --command '{fingerprint}'
+	[[ $(head -1 stored/jobs/jobs.txt) == r539f7ea0fa5 ]]
+}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2154 # templates stay unexpanded; bats sets $stderr
+# shellcheck disable=SC2030,SC2031 # each test exports its own stand-ins
 load ../common
 load ../regions
 
@@ -176,7 +177,7 @@ refused() {
 	make_words
 	printf '#!/bin/bash\nbash -c "echo done >$4/sim.out"\nwhile [ "$1" != -- ]; do shift; done\nshift\nbash -c "$*"\n' >sniper
 	chmod +x sniper
-	SNIPER=./sniper o\ */looppoint/sniper.sh 2 ./words "${words[@]}" | cmp - <(./words "${words[@]}")
+	SNIPER=./sniper 'o $(touch run)/looppoint/sniper.sh' 2 ./words "${words[@]}" | cmp - <(./words "${words[@]}")
 	[[ ! -e run && $(cat o\ */looppoint/results/2/sim.out) == $'done\n# hwsamp regions r'*' region 2' ]]
 }
 

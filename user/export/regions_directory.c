@@ -180,7 +180,7 @@ static int draft_succession(const struct hs_regions *regions, struct hs_draft *d
 int hs_regions_save(const struct hs_regions *regions, struct hs_draft *draft, struct hs_err *err)
 {
 	static const char *const outdated[] = { CSV_NAME,     VECTORS_NAME, GZIPPED_VECTORS_NAME,
-						HS_PAGE_FILE, HS_RERUN_LOG, FAILED_PREFIX "*" };
+						HS_PAGE_FILE, HS_RERUN_LOG, (FAILED_PREFIX "*") };
 	g_autoptr(GBytes) csv = hs_regions_use(regions, HS_AT_ESTIMATE) ? NULL : csv_of(regions);
 	g_autoptr(GBytes) json = json_of(regions);
 
@@ -213,7 +213,12 @@ char *hs_regions_save_failure(struct hs_draft *draft)
 					       places->len ? "," : "the run left", contents[i],
 					       draft->directory, name);
 	}
-	return places->len && !hs_draft_commit(draft, &err) ? g_strdup(places->str) : NULL;
+	if (!places->len)
+		return NULL;
+	if (hs_draft_commit(draft, &err))
+		return g_strdup_printf("nothing of this run could be kept, and %s is as it was",
+				       draft->directory);
+	return g_strdup(places->str);
 }
 
 static GBytes *map_vectors(const char *directory, const char *name)
