@@ -69,6 +69,6 @@ setup_file() {
 	[[ $output != *warning* ]]
 	hwsamp export out --format simpoint
 	run -0 hwsamp regions -o out --max-k 2 "$RECORDING"
-	[[ $output == *'out/simpoint was made for the regions that these replace'* ]]
+	[[ $output == *'any results there, are of the earlier regions'* ]]
 	[[ -s out/simpoint/run.bb ]]
 }
