@@ -11,6 +11,7 @@
 #define MOST_STRETCH 4 /* of the time between two edges in the check run; speeds differ too */
 #define COLD_RISK 2 /* of a region that is left without a warm-up */
 #define DOUBTFUL_RISK 0.5
+#define DRIFTING_DOUBTFUL_RISK 2.5 /* an allocator that drifts may skip a whole clean-up */
 #define LAYOUT_RISK 4 /* such a count can be several times larger or smaller in a simulator */
 #define CONVERGING_RISK 2 /* simulators round differently, and may not flush denormals to zero */
 #define SHORTFALL 1e-3 /* the share of a counter's last hits that a simulator may never see */
@@ -27,13 +28,14 @@ static double risk_at(const struct hs_counted_run *run, const struct hs_edge *ed
 		return INFINITY;
 	if (!counter->retired && run->totals[index] - hits <= hs_drift_margin(run, index))
 		return INFINITY; /* another run may end before that hit */
+	double doubt = run->drifts[index].is_suspect ? DRIFTING_DOUBTFUL_RISK : DOUBTFUL_RISK;
 	double shortfall = (SHORTFALL * hits + (counter->at_entry ? 0 : SHORTFALL_HITS)) /
 			   (run->totals[index] - hits);
 
 	return edge->counters[index].slack +
 	       (counter->retired ? run->is_checked * UNCHECKED_RISK
 				 : MIN(shortfall, MOST_SHORTFALL_RISK)) +
-	       (counter->use == HS_COUNTER_DOUBTFUL ? DOUBTFUL_RISK : 0) +
+	       (counter->use == HS_COUNTER_DOUBTFUL ? doubt : 0) +
 	       (counter->follows_layout ? LAYOUT_RISK : 0);
 }
 
