@@ -17,8 +17,8 @@ static int save(const struct hs_regions *regions, const char *name, struct hs_er
 static struct hs_regions *example(void)
 {
 	struct hs_regions *regions = hs_regions_new();
-	struct hs_region_image image = { ODD_PATH, hs_build_id_from("\x01\xab", 2), 0x400000,
-					 0x401020, true };
+	struct hs_region_image image = { ODD_PATH, "libwork.so.1", hs_build_id_from("\x01\xab", 2),
+					 0x400000, 0x401020,	   true };
 	struct hs_region_metric metric = { "Backend_Bound", 41.5 };
 	struct hs_region_interval intervals[] = { { 10, 0, 0 }, { 20, 1, 0.5 }, { 10, 1, 0.25 } };
 	struct hs_region list[] = {
