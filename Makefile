@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 JOBS := -j$(shell nproc)
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 
-PACKAGES := glib-2.0 jansson libbpf libdw libelf liblzma libzstd ncursesw zlib
+PACKAGES := glib-2.0 jansson libbpf libdw libelf libseccomp liblzma libzstd ncursesw zlib
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 HS_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DHS_VERSION='"$(VERSION)"' -Iuser -Iinclude -I. \
 	-isystem $(BUILD)/generated $(PACKAGE_CFLAGS) $(CPPFLAGS)

@@ -10,8 +10,9 @@ setup_file() {
 	gcc -O2 -shared -fPIC -Wl,-Bsymbolic -o "$LIBRARY" "$SOURCE"
 }
 
-same_result_twice() {
-	[[ $(wc -l <result) == 2 && $(sort -u result | wc -l) == 1 ]]
+# With --repeatable each run leaves its result, so counters are seen not to change it.
+same_result_thrice() {
+	[[ $(wc -l <result) == 3 && $(sort -u result | wc -l) == 1 ]]
 }
 
 # usage: choose_regions ARGUMENT...   Sets $output and $stderr.
@@ -19,7 +20,7 @@ same_result_twice() {
 choose_regions() {
 	for _ in 1 2 3 4; do
 		rm -f result
-		run -0 --separate-stderr hwsamp regions -o out "$@"
+		run -0 --separate-stderr hwsamp regions --repeatable -o out "$@"
 		[[ $stderr == *'long stretches with no usable marker'* ]] || return 0
 	done
 	false
@@ -35,9 +36,9 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 
 @test "regions predict a full simulation, and the runs are announced" {
 	choose_regions -- "$PROGRAM" phases 100 result
-	[[ $stderr == *'will run twice'*'run 1 of 2'*'process repeatable'*'run 2 of 2'* ]]
+	[[ $stderr == *'three times'*'run 1 of 3'*'process repeatable'*'run 3 of 3'* ]]
 	[[ $stderr == *'expected CPI error'*arithmetic* && $stderr == *scatter* && -z $output ]]
-	same_result_twice
+	same_result_thrice
 	judge "$CLOSE and .cost_percent < 7" "$PROGRAM" phases 100 result
 	expect_json out/regions.json '(.regions | map(.weight) | add - 1 | fabs) < 1e-6 and
 		(.regions[1:] | all(.warmup_length > 0))'
@@ -46,7 +47,7 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 }
 
 @test "the page names the hot functions, and an interval that is raised is announced" {
-	run -0 hwsamp regions -o out --interval 1us -- "$PROGRAM" phases 20 result
+	run -0 hwsamp regions --repeatable -o out --interval 1us -- "$PROGRAM" phases 20 result
 	[[ $output == *'--interval was raised to 0.25 ms'* ]]
 	grep -q 'arithmetic+0x' out/report.html
 	run -1 grep 'unknown code in repeatable' out/report.html
@@ -57,7 +58,7 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 		# shellcheck disable=SC2086
 		gcc -O2 $flags -pthread -o program "$SOURCE" 2>/dev/null
 		choose_regions --for gem5 -- ./program plain 50 result
-		same_result_twice
+		same_result_thrice
 		judge "$CLOSE" ./program plain 50 result
 	done
 }
@@ -65,20 +66,20 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 @test "regions are named from a separate debug file" {
 	objcopy --only-keep-debug "$PROGRAM" program.debug
 	objcopy --strip-all --add-gnu-debuglink=program.debug "$PROGRAM" program
-	run -0 hwsamp regions -o out -- ./program phases 20 result
+	run -0 hwsamp regions --repeatable -o out -- ./program phases 20 result
 	expect_json out/regions.json 'any(.regions[]; .function == "arithmetic")'
 	[[ $output != *'generated at run time'* ]]
 }
 
 @test "time in code that is generated at run time is announced" {
-	run hwsamp regions -o out -- "$WORKLOADS/toy_jit" none 0.05
+	run hwsamp regions --repeatable -o out -- "$WORKLOADS/toy_jit" none 0.05
 	[[ $output =~ (9[0-9]|100)'% of that is in code generated at run time' ]]
 }
 
 @test "a Fortran program is counted, with its run-time library" {
 	gfortran -O2 -o relaxation "$TOP/tests/workloads/relaxation.f90"
 	choose_regions -- ./relaxation result
-	same_result_twice
+	same_result_thrice
 	expect_json out/regions.json 'any(.regions[]; .function == "MAIN__") and
 		any(.images[]; .path | contains("libgfortran"))'
 	judge "$CLOSE" ./relaxation result
@@ -92,22 +93,22 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 	cp "$TOP/build/hwsamp" "$PROGRAM" "$home"
 	chmod 777 "$home"
 	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-	run "${as_user[@]}" env -C "$home" taskset -c "$cpu" ./hwsamp regions -o out -- ./repeatable threads 20 result
+	run "${as_user[@]}" env -C "$home" taskset -c "$cpu" ./hwsamp regions --repeatable -o out -- ./repeatable threads 20 result
 	mv "$home"/* . && rmdir "$home"
 	((status == 0))
-	same_result_twice
+	same_result_thrice
 	expect_json out/regions.json '.intervals.length | length > 50'
 }
 
 @test "counts are summed over threads" {
 	choose_regions -- "$PROGRAM" threads 30 result
-	same_result_twice
+	same_result_thrice
 	expect_json out/regions.json '.provenance.threads == 4'
 	judge '(.error_percent.cycles | fabs) < 10' "$PROGRAM" threads 30 result
 }
 
 @test "a wait loop is neither work nor a marker" {
-	run -0 hwsamp regions -o out -- "$PROGRAM" spinning 100 result
+	run -0 hwsamp regions --repeatable -o out -- "$PROGRAM" spinning 100 result
 	[[ $output == *'of the CPU time was spin-waiting'* && $output != *wait_in_loop* ]]
 	read -r start size _ < <(nm -S "$PROGRAM" | grep wait_in_loop)
 	while IFS=, read -r _ address _; do
@@ -117,83 +118,84 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 
 @test "exceptions, signal handlers and sleeping threads are undisturbed" {
 	g++ -O2 -o throwing "$TOP/tests/workloads/throwing.cc"
-	hwsamp regions -o out -- ./throwing result
-	same_result_twice
+	hwsamp regions --repeatable -o out -- ./throwing result
+	same_result_thrice
 	for mode in signals sleeping; do
 		rm result
-		hwsamp regions -o out -- "$PROGRAM" $mode 60 result
-		same_result_twice
+		hwsamp regions --repeatable -o out -- "$PROGRAM" $mode 60 result
+		same_result_thrice
 	done
 }
 
 @test "a library that is loaded twice keeps counting, and is no place for gem5's markers" {
 	choose_regions -- "$PROGRAM" reloading 60 result "$LIBRARY"
-	same_result_twice
+	same_result_thrice
 	grep -q libwork.so out/regions.csv
 	judge "$CLOSE" "$PROGRAM" reloading 60 result "$LIBRARY"
-	run hwsamp regions -o gem5 --for gem5 -- "$PROGRAM" reloading 60 result "$LIBRARY"
+	run hwsamp regions --repeatable -o gem5 --for gem5 -- "$PROGRAM" reloading 60 result "$LIBRARY"
 	[[ $output == *'link the program statically'* ]] || run -1 grep libwork.so gem5/regions.csv
 }
 
 @test "of a command's processes the busiest is taken, or the one named" {
-	hwsamp regions -o out -- "$PROGRAM" forking 20 result "$LIBRARY"
-	same_result_twice
+	hwsamp regions --repeatable -o out -- "$PROGRAM" forking 20 result "$LIBRARY"
+	same_result_thrice
 	cp "$PROGRAM" small
 	rm result
-	run -0 hwsamp regions -o out --comm small -- sh -c '"$0" plain 60 /dev/null
+	run -0 hwsamp regions --repeatable -o out --comm small -- sh -c '"$0" plain 60 /dev/null
 		./small plain 1 /dev/null; ./small forking 15 result "$1"; true' "$PROGRAM" "$LIBRARY"
 	[[ $output == *'process small'*'--comm takes another'* ]]
-	same_result_twice
-	run -1 hwsamp regions -o out --comm absent -- "$PROGRAM" plain 10 result
+	same_result_thrice
+	run -1 hwsamp regions --repeatable -o out --comm absent -- "$PROGRAM" plain 10 result
 	[[ $output == *'no process called absent was sampled, only repeatable'* ]]
 }
 
 @test "the children of the counted process run on, uncounted" {
-	hwsamp regions -o out --comm bash -- bash -c 'for ((i = 0; i < 60000; i++)); do
+	hwsamp regions --repeatable -o out --comm bash -- bash -c 'for ((i = 0; i < 60000; i++)); do
 		((i % 10000)) || { (echo $i) | cat; }; done | cksum >>result'
-	same_result_twice
+	same_result_thrice
 }
 
 @test "input is replayed, output is shown once, and the environment is the same" {
-	script='cksum >>result; echo shown; echo also >&2; env | sort | cksum >>environment
+	script='cksum >>result; echo shown; echo also >&2; env | grep -v ^HWSAMP | sort | cksum >>environment
 		grep -E "^Sig(Blk|Ign)" /proc/self/status | cksum >>environment
 		ls /proc/self/fd | cksum >>environment; exec "$0" plain 20 /dev/null'
 	seq 100000 >input
-	run -0 hwsamp regions -o out -- sh -c "$script" "$PROGRAM" < <(cat input)
+	run -0 hwsamp regions --repeatable -o out -- sh -c "$script" "$PROGRAM" < <(cat input)
 	[[ $(grep -c '^shown\|^also' <<<"$output") == 2 ]]
-	same_result_twice
-	[[ $(head -3 environment) == "$(tail -3 environment)" ]]
+	same_result_thrice
+	[[ $(head -6 environment) == "$(tail -6 environment)" ]]
 	cmp input out/stdin
-	hwsamp regions -o out -- sh -c "$script" "$PROGRAM" <input
+	hwsamp regions --repeatable -o out -- sh -c "$script" "$PROGRAM" <input
 	[[ $(sort -u result) == "$(cksum <input)" ]]
+	hwsamp regions -o out -- "$PROGRAM" plain 20 /dev/null <input
 	expect_json out/regions.json '.provenance.standard_input | endswith("/input")'
 }
 
 @test "stdout is the command's alone, and no later run sees that its own is discarded" {
 	seq 400000 >input
-	hwsamp regions -o out -- gzip -c input >input.gz
+	hwsamp regions --repeatable -o out -- gzip -c input >input.gz
 	gzip -c input | cmp - input.gz
 	# grep and tar make this test, and skip their work.
 	script='[ /dev/stdout -ef /dev/null ]; echo $? >>result; exec "$0" plain 20 /dev/null'
-	hwsamp regions -o out -- sh -c "$script" "$PROGRAM" >matches
-	hwsamp regions -o out -- sh -c "$script" "$PROGRAM" >/dev/null
-	[[ $(xargs <result) == '1 1 0 0' ]]
+	hwsamp regions --repeatable -o out -- sh -c "$script" "$PROGRAM" >matches
+	hwsamp regions --repeatable -o out -- sh -c "$script" "$PROGRAM" >/dev/null
+	[[ $(xargs <result) == '1 1 1 0 0 0' ]]
 }
 
 @test "a failed first run ends the job, unless its status was expected" {
 	script='"$0" plain 20 result; exit 3'
 	run -1 hwsamp regions -o out -- sh -c "$script" "$PROGRAM"
-	[[ $output == *'run 1 ended with exit status 3'* && $(wc -l <result) == 1 ]]
+	[[ $output == *'run 1: the command ended with exit status 3'* && $(wc -l <result) == 1 ]]
 	hwsamp report out/sampling.hws
-	hwsamp regions -o out --expect-status 3 -- sh -c "$script" "$PROGRAM"
-	run -1 hwsamp regions -o out -- ./absent
+	hwsamp regions --repeatable -o out --expect-status 3 -- sh -c "$script" "$PROGRAM"
+	run -1 hwsamp regions --repeatable -o out -- ./absent
 	[[ $output == *'command not found'* ]]
 }
 
 @test "a second run that crashes or diverges is named, and gives no regions" {
 	second() {
 		rm -f result
-		run -1 hwsamp regions -o out -- sh -c "test -e result && $1; exec \"\$0\" plain 100 result" "$PROGRAM"
+		run -1 hwsamp regions --repeatable -o out -- sh -c "test -e result && $1; exec \"\$0\" plain 100 result" "$PROGRAM"
 		[[ ! -e out/regions.json && -s out/sampling.hws ]]
 	}
 	second 'echo dying >&2 && kill -SEGV $$'
@@ -215,9 +217,9 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 }
 
 @test "--check keeps counts that repeat, and bars those that do not" {
-	run -0 hwsamp regions -o out --check -- "$PROGRAM" plain 30 result
-	[[ $output == *'three times'*'--check barred 0 of'* && $(wc -l <result) == 3 ]]
-	run hwsamp regions -o other --check -- sh -c 'exec "$0" plain $((27 + $(wc -l <result))) result' "$PROGRAM"
+	run -0 hwsamp regions --repeatable -o out --check -- "$PROGRAM" plain 30 result
+	[[ $output == *'three times'* && $output != *drift* && $(wc -l <result) == 3 ]]
+	run hwsamp regions --repeatable -o other --check -- sh -c 'exec "$0" plain $((27 + $(wc -l <result))) result' "$PROGRAM"
 	[[ $status == 1 && $output == *'no interval has a usable marker'* ]]
 }
 
@@ -227,10 +229,10 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 	printf '#!/bin/sh\nexec "%s" "$1" "$(cat)" ../result\n' "$PROGRAM" >demo/run
 	chmod +x demo/run
 	printf '[Parameters]\r\nprogram_name: demo\r\ninput_name: 1\r\ncommand: ./run plain < in.txt > log\r\n' >demo/1.cfg
-	hwsamp regions -o out --config demo/1.cfg
-	same_result_twice
-	expect_json out/regions.json '.provenance.command == ["./run", "plain"]'
-	run -2 hwsamp regions -o out --config demo/1.cfg -- true
+	hwsamp regions --repeatable -o out --config demo/1.cfg
+	same_result_thrice
+	expect_json out/regions.json '.provenance.command[1:] == ["plain", "30", "../result"]'
+	run -2 hwsamp regions --repeatable -o out --config demo/1.cfg -- true
 }
 
 @test "the budget, interval, warm-up and --max-k are kept to" {
@@ -238,6 +240,6 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 	expect_json out/regions.json '(.regions | map(.length) | add) <= 0.12 * (.intervals.length | add) and
 		all(.regions[]; .length > 0.8e6 or .end.kind == "exit") and
 		all(.regions[] | select(.interval >= 4); .warmup_length > 3.2e6)'
-	hwsamp regions -o out --max-k 3 -- "$PROGRAM" phases 60 result
+	hwsamp regions --repeatable -o out --max-k 3 -- "$PROGRAM" phases 60 result
 	expect_json out/regions.json '.regions | length <= 3'
 }

@@ -14,7 +14,7 @@ contents() {
 }
 
 @test "a file that hwsamp did not write is refused before the command runs" {
-	for file in stdin regions.json regions.csv report.html vectors.bb rerun.stderr sampling.hws; do
+	for file in regions.json regions.csv report.html vectors.bb rerun.stderr sampling.hws; do
 		mkdir out
 		echo mine >"out/$file"
 		run -1 hwsamp regions -o out -- touch ran < <(echo input)
@@ -29,6 +29,8 @@ contents() {
 	echo mine | tee out/stdin out/vectors.bb.gz out/sampling.hws.old >mine
 	regions_of <out/stdin
 	regions_of <out/stdin
+	echo piped | hwsamp regions -o out -- sh -c 'cat; "$0" plain 20 /dev/null' "$WORKLOADS/repeatable"
+	[[ $(<"$(jq -r .provenance.standard_input out/regions.json)") == piped ]]
 	hwsamp export out --format simpoint
 	for file in stdin vectors.bb.gz sampling.hws.old; do cmp mine "out/$file"; done
 
@@ -44,8 +46,8 @@ contents() {
 	run -1 hwsamp regions -o out -- sh -c 'cat; exit 3' < <(echo second)
 	[[ $output == *'samples in '*/out/failed.sampling.hws* ]]
 	hwsamp report out/failed.sampling.hws
-	run -137 hwsamp regions -o out -- sh -c 'kill -KILL $PPID'
-	contents out/* | grep -v /failed. | diff before -
+	run -137 hwsamp regions -o out --repeatable -- sh -c 'kill -KILL $PPID'
+	contents out/* | grep -v -e /failed. -e /rerun. | diff before -
 
 	cp out/sampling.hws first.hws
 	regions_of

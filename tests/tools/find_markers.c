@@ -81,7 +81,7 @@ static void add_file(struct search *search, const char *path)
 	struct hs_binary *binary;
 	struct hs_err err;
 
-	if (hs_binary_open(path, &binary, &err))
+	if (hs_binary_open("", path, &binary, &err))
 		die(err.cause);
 	for_each_marker(search, at) if (at->path == path) * hs_u64map_at(&addresses, at->address) =
 		UINT16_MAX; /* too busy to leave out */
@@ -110,29 +110,33 @@ static void take_slice(void *context, const struct hs_slice *slice)
 	}
 }
 
+static int silence(G_GNUC_UNUSED void *context)
+{
+	return dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO) < 0 ? -1 : 0;
+}
+
 static void run(struct search *search, char **command)
 {
 	g_autofree char *executable = realpath(command[0], NULL);
-	int streams[] = { STDIN_FILENO, open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO };
-	struct hs_target target = { .kind = HS_TARGET_COMMAND,
-				    .program = command,
-				    .streams = streams };
+	struct hs_process_start start = {};
 	struct hs_count_request request = { .process = { .executable = executable },
 					    .plan = &search->plan,
 					    .threads = MOST_THREADS,
 					    .slice_ns = SLICE_NS,
 					    .sink = { take_slice, search },
+					    .start = &start,
 					    .keeps_counters = true };
 	struct hs_child *child;
 	struct hs_err err;
 	bool found;
 
-	if (hs_child_spawn(&target, &child, &err) ||
+	if (hs_child_spawn(command, &(struct hs_child_setup){ .prepare = silence }, &child, &err) ||
 	    hs_count_in_child(child, &request, &found, &err))
 		die(err.cause);
 	if (!found || child->status)
 		die("the command failed, or is not the path of a program");
 	hs_child_free(child);
+	hs_process_start_release(&start);
 }
 
 int main(int argc, char **argv)

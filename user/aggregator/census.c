@@ -35,13 +35,28 @@ static struct hs_census_entry *add_entry(struct hs_census *census, u32 pid, cons
 	return entry;
 }
 
+/* Of those that run one executable. */
+struct births {
+	u32 count;
+	const struct hs_census_entry *last;
+	bool may_race;
+};
+
+/* Processes that are alive together may be born in either order. */
 static void name_entry(struct hs_census *census, struct hs_census_entry *entry,
 		       const char *executable)
 {
-	u32 birth = GPOINTER_TO_UINT(g_hash_table_lookup(census->births, executable));
+	struct births *births = g_hash_table_lookup(census->births, executable);
 
-	entry->name = (struct hs_process_name){ executable, birth };
-	g_hash_table_insert(census->births, (void *)executable, GUINT_TO_POINTER(birth + 1));
+	if (!births) {
+		births = g_new0(struct births, 1);
+		g_hash_table_insert(census->births, (void *)executable, births);
+	}
+	births->may_race |=
+		births->last && births->last->threads && births->last->pid != entry->pid;
+	births->last = entry;
+	entry->name.executable = executable;
+	entry->name.birth = births->count++;
 }
 
 static void double_epochs(struct hs_census_entry *entry)
@@ -98,8 +113,10 @@ static void on_fork(struct hs_census *census, const struct hs_event *event)
 	struct hs_census_entry *parent = entry_of(census, event->fork.parent_pid);
 
 	if (parent && event->pid != event->fork.parent_pid) {
-		name_entry(census, add_entry(census, event->pid, parent->comm),
-			   parent->name.executable);
+		struct hs_census_entry *child = add_entry(census, event->pid, parent->comm);
+
+		child->name.lineage = hs_lineage_of_child(parent->name.lineage, parent->forks++);
+		name_entry(census, child, parent->name.executable);
 	} else if (parent) {
 		parent->threads++;
 		parent->most_threads = MAX(parent->most_threads, parent->threads);
@@ -117,7 +134,10 @@ static void on_event(void *context, const struct hs_event *event,
 	if (event->type == HS_EVENT_FORK)
 		on_fork(census, event);
 	else if (event->type == HS_EVENT_COMM && event->comm.is_exec)
-		add_entry(census, event->pid, event->comm.name);
+		add_entry(census, event->pid, event->comm.name)->name.lineage =
+			hs_lineage_after_exec(entry ? entry->name.lineage : 0);
+	if (entry && event->type == HS_EVENT_COMM && event->comm.is_exec)
+		entry->threads = 0;
 	if (!entry)
 		return;
 	if (event->type == HS_EVENT_COMM && !event->comm.is_exec && event->pid == event->tid) {
@@ -142,7 +162,7 @@ struct hs_census *hs_census_new(struct hs_aggregator *aggregator)
 		.profile = aggregator->profile,
 		.entries = g_ptr_array_new_with_free_func(free_entry),
 		.by_pid = g_hash_table_new(NULL, NULL),
-		.births = g_hash_table_new(NULL, NULL),
+		.births = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 	hs_aggregator_observe(aggregator,
 			      (struct hs_observer){ .context = census, .event = on_event });
@@ -176,18 +196,23 @@ static char *sampled_names(const struct hs_census *census)
 int hs_census_busiest(const struct hs_census *census, const char *comm,
 		      const struct hs_census_entry **out, struct hs_err *err)
 {
-	const struct hs_census_entry *busiest = NULL;
+	struct hs_census_entry *busiest = NULL;
 
 	for (u32 i = 0; i < census->entries->len; i++) {
-		const struct hs_census_entry *entry = census->entries->pdata[i];
+		struct hs_census_entry *entry = census->entries->pdata[i];
 
 		if (entry->name.executable && entry->samples > (busiest ? busiest->samples : 0) &&
 		    (!comm || hs_comm_matches(entry->comm, comm)))
 			busiest = entry;
 	}
 	*out = busiest;
-	if (busiest)
+	if (busiest) {
+		const struct births *births =
+			g_hash_table_lookup(census->births, busiest->name.executable);
+
+		busiest->name.goes_by_lineage = births->may_race;
 		return 0;
+	}
 	if (!comm || !census->samples)
 		return hs_fail(err, ENODATA, "give it more work, or simulate all of it",
 			       "the command ended before a sample was taken");
@@ -222,8 +247,8 @@ static void release_file(void *data)
 }
 
 int hs_census_plan(const struct hs_census *census, const struct hs_census_entry *entry,
-		   const struct hs_marker_rules *rules, struct hs_counter_plan **out,
-		   struct hs_err *err)
+		   const char *root, const struct hs_marker_rules *rules,
+		   struct hs_counter_plan **out, struct hs_err *err)
 {
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct hs_sampled_file));
 
@@ -240,6 +265,8 @@ int hs_census_plan(const struct hs_census *census, const struct hs_census_entry 
 		*hs_u64map_at(&file->epochs, site->offset) |=
 			hs_u64map_get(&entry->site_epochs, pair->key);
 	}
+	for (u32 i = 0; i < files->len; i++)
+		g_array_index(files, struct hs_sampled_file, i).root = root;
 	return hs_counter_plan_make((struct hs_sampled_file *)files->data, files->len, rules, out,
 				    err);
 }

@@ -7,7 +7,7 @@
 /* One program in one process: exec starts another. */
 struct hs_census_entry {
 	struct hs_process_name name; /* its executable is interned, or NULL if unknown */
-	u32 pid;
+	u32 pid, forks;
 	char comm[64];
 	u32 threads, most_threads; /* alive at once */
 	u64 samples, user_ns;
@@ -30,5 +30,5 @@ int hs_census_busiest(const struct hs_census *census, const char *comm,
 u64 hs_census_samples(const struct hs_census *census);
 
 int hs_census_plan(const struct hs_census *census, const struct hs_census_entry *entry,
-		   const struct hs_marker_rules *rules, struct hs_counter_plan **out,
-		   struct hs_err *err);
+		   const char *root, const struct hs_marker_rules *rules,
+		   struct hs_counter_plan **out, struct hs_err *err);

@@ -42,7 +42,8 @@ int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection 
 			const char *consumer, bool same_cpu, struct hs_err *err)
 {
 	struct hs_marker_rules rules = { !g_strcmp0(consumer, "gem5"), same_cpu };
-	int ret = hs_census_plan(counting->census, counting->process, &rules, &counting->plan, err);
+	int ret = hs_census_plan(counting->census, counting->process, counting->root, &rules,
+				 &counting->plan, err);
 
 	if (ret)
 		return ret;
@@ -115,11 +116,12 @@ static int run_pass(struct pass *pass, const struct hs_target *target, struct hs
 		.expected_ns = counting->process->user_ns,
 		.slice_ns = pass->slice_ns,
 		.sink = { take_slice, pass },
+		.start = counting->start,
 		.keeps_counters = pass->check,
 	};
 	struct hs_child *child = NULL;
 	bool found = false;
-	int ret = hs_child_spawn(target, &child, err)
+	int ret = hs_child_spawn(target->program, target->setup, &child, err)
 			  ?: hs_count_in_child(child, &request, &found, err);
 	int status = ret ? 0 : child->status;
 	g_autofree char *now = hs_status_text(status), *before = hs_status_text(counting->status);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregator/census.h"
+#include "capture/config.h"
 #include "phases/counted_run.h"
 #include "phases/regions.h"
 
@@ -10,6 +11,8 @@ struct hs_counting {
 	const struct hs_census_entry *process;
 	struct hs_counter_plan *plan;
 	struct hs_cutting cutting;
+	struct hs_process_start *start; /* filled by each run */
+	const char *root; /* leads to the files that the sampling run left */
 	int status; /* of the sampling run, which the others must repeat */
 	void (*progress)(double share); /* called often */
 	struct hs_counted_run *run; /* set by hs_counting_run() */

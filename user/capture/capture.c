@@ -169,7 +169,9 @@ int hs_capture_open(const struct hs_capture_config *config, struct hs_capture **
 	hs_auto(hs_capture) struct hs_capture *capture = allocate(config);
 	const struct hs_target *target = &config->target;
 	/* First, so that the program inherits none of what follows. */
-	int ret = target->program ? hs_child_spawn(target, &capture->child, err) : 0;
+	int ret = target->program
+			  ? hs_child_spawn(target->program, target->setup, &capture->child, err)
+			  : 0;
 
 	raise_file_limit();
 	ret = ret

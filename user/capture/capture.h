@@ -1,7 +1,7 @@
 /* Live sampling of a target: chooses evidence and source, and yields events in time order. */
 #pragma once
 
-#include "capture/child.h"
+#include "capture/config.h"
 #include "capture/feed.h"
 
 #define HS_DRAIN_INTERVAL_NS (120 * HS_NS_PER_MS)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "trace/event.h"
+#include "tracee/child.h"
 
 enum hs_target_kind {
 	HS_TARGET_NONE,
@@ -19,8 +20,7 @@ struct hs_target {
 	u32 id_count;
 	const char *cgroup;
 	char **program; /* started by us; sampling ends with it, whatever the kind */
-	bool program_output_to_stderr;
-	const int *streams; /* its standard input, output and error; NULL for our own */
+	const struct hs_child_setup *setup; /* of that program; may be NULL */
 };
 
 #define HS_DEFAULT_FREQUENCY 997 /* prime, so as not to fall in step with a timer tick */

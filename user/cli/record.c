@@ -128,7 +128,7 @@ static int run(const struct hs_invocation *invocation)
 	struct hs_err err;
 
 	hs_parse_arguments(&record_argp, invocation, &options);
-	options.live.config.target.program_output_to_stderr = !strcmp(options.path, "-");
+	options.live.config.target.setup = strcmp(options.path, "-") ? NULL : &hs_output_to_stderr;
 	if ((options.measures_reuse ? hs_reuse_live_open(&options.live, &options.reuse, &analysis,
 							 &aggregator, &err)
 				    : hs_live_open(&options.live, &analysis, &aggregator, &err)) ||

@@ -1,12 +1,14 @@
 #include "cli/regions.h"
 
 #include <math.h>
+#include <signal.h>
 
 #include "cli/page.h"
 #include "cli/recording.h"
 #include "export/consumers/consumer.h"
 #include "export/image_names.h"
 #include "export/regions_table.h"
+#include "tracee/isolation/scratch.h"
 
 #define MOST_REGIONS 1000
 
@@ -22,6 +24,8 @@ enum {
 	OPTION_THREADS,
 	OPTION_CONFIG,
 	OPTION_CHECK,
+	OPTION_NO_CHECK,
+	OPTION_REPEATABLE,
 	OPTION_SAME_CPU,
 	OPTION_EXPECT_STATUS,
 };
@@ -52,7 +56,12 @@ static const struct argp_option option_table[] = {
 	{ "config", OPTION_CONFIG, "FILE", 0,
 	  "Take the command from a LoopPoint .cfg file, and run it in that file's directory", 0 },
 	{ "check", OPTION_CHECK, NULL, 0,
-	  "Run once more, and use no marker whose count differs between the runs", 0 },
+	  "Count twice, and use no marker whose count differs between the runs (the default)", 0 },
+	{ "no-check", OPTION_NO_CHECK, NULL, 0, "Save that run", 0 },
+	{ "repeatable", OPTION_REPEATABLE, NULL, 0,
+	  "Running the command several times does no harm, so every run may reach the real files, "
+	  "servers and processes",
+	  0 },
 	{ "same-cpu", OPTION_SAME_CPU, NULL, 0,
 	  "The simulator presents this machine's CPU, so markers may lie in code that needs "
 	  "AVX-512 or the like",
@@ -118,10 +127,13 @@ static void check_options(struct argp_state *state, const struct hs_regions_opti
 		hs_usage_error(state, "give either a FILE or '-- COMMAND', or else --config");
 	if (options->pid && !options->file)
 		hs_usage_error(state, "a command's pids are not known beforehand: use --comm");
-	if ((options->checks || options->same_cpu || options->expected_status) &&
+	if ((options->check_given || options->is_repeatable || options->same_cpu ||
+	     options->expected_status) &&
 	    (options->file || options->needs_instructions))
-		hs_usage_error(state, "--check, --same-cpu and --expect-status are for markers, "
-				      "which are counted in a command");
+		hs_usage_error(
+			state,
+			"--check, --repeatable, --same-cpu and --expect-status are for markers, "
+			"which are counted in a command");
 	if (options->budget_given && options->selection.max_k)
 		hs_usage_error(state,
 			       "--budget and --max-k both set the number of regions: give one");
@@ -181,7 +193,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->config = text;
 		return 0;
 	case OPTION_CHECK:
-		options->checks = true;
+	case OPTION_NO_CHECK:
+		options->checks = key == OPTION_CHECK;
+		options->check_given = true;
+		return 0;
+	case OPTION_REPEATABLE:
+		options->is_repeatable = true;
 		return 0;
 	case OPTION_SAME_CPU:
 		options->same_cpu = true;
@@ -209,14 +226,14 @@ static const struct argp parser = {
 						 {} },
 	.args_doc = "-o DIR -- COMMAND...\n-o DIR FILE",
 	.doc = "Choose the short regions that stand for a whole run in a simulator.\n"
-	       "COMMAND runs twice: once sampled, and once with counters in its memory, which make "
-	       "each boundary the nth execution of an address. Stdout is then the command's alone, "
+	       "COMMAND runs three times: once sampled, and twice with counters in its memory, which make "
+	       "each boundary the nth execution of an address. Only the last run has any effect. Stdout is then the command's alone, "
 	       "and the table of regions goes to stderr. "
 	       "FILE is a recording, a perf.data, or another tool's basic block vectors (.bb or "
 	       ".bb.gz). One process is taken, and only its user-mode code."
 	       "\vExamples:\n"
 	       "  hwsamp regions -o out --for gem5 -- ./solver input.dat\n"
-	       "  hwsamp regions -o out --check --comm solver -- ./run.sh\n"
+	       "  hwsamp regions -o out --comm solver -- ./run.sh\n"
 	       "  OMP_NUM_THREADS=8 hwsamp regions -o out --config demo.1.cfg\n"
 	       "  hwsamp regions -o out --comm postgres system.hws\n"
 	       "  hwsamp regions -o out --max-k 30 valgrind.bb.gz\n"
@@ -246,14 +263,50 @@ int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_optio
 	return HS_EXIT_DONE;
 }
 
-static int of_program(const struct hs_regions_options *options)
+/* The draft is opened only now, so that no run sees files of ours that another did not. */
+static int deliver_of_command(struct hs_regions_options *options, struct hs_regions *regions,
+			      const char *workspace, const struct hs_err *failure)
 {
+	struct hs_err err;
+	int ret = hs_regions_open_draft(options->directory, "", &options->draft, &err)
+			  ?: hs_regions_take_files(regions, workspace, options->draft, &err);
+
+	if (failure || ret)
+		return hs_report_failure(failure ?: &err);
+	return hs_regions_deliver(regions, options);
+}
+
+static int of_markers(struct hs_regions_options *options, int *interruption)
+{
+	hs_auto(hs_regions) struct hs_regions *regions = hs_regions_new();
+	g_autofree char *workspace = g_dir_make_tmp("hwsamp-XXXXXX", NULL);
+	struct hs_err err;
+
+	if (!workspace) {
+		hs_err_set(&err, HS_SCRATCH_REMEDY, "cannot write in %s: %m", g_get_tmp_dir());
+		return hs_report_failure(&err);
+	}
+	g_clear_pointer(&options->draft, hs_draft_free);
+	int ret = hs_regions_of_markers(options, workspace, regions, interruption, &err);
+	int status = deliver_of_command(options, regions, workspace, ret ? &err : NULL);
+
+	hs_scratch_remove(workspace);
+	return status;
+}
+
+static int of_program(struct hs_regions_options *options)
+{
+	int interruption = 0;
 	int status = options->needs_instructions ? hs_regions_by_instructions(options)
-						 : hs_regions_of_markers(options);
-	g_autofree char *remains = status ? hs_regions_save_failure(options->draft) : NULL;
+						 : of_markers(options, &interruption);
+	g_autofree char *remains =
+		status && options->draft ? hs_regions_save_failure(options->draft) : NULL;
 
 	if (remains)
 		hs_say("%s", remains);
+	g_clear_pointer(&options->draft, hs_draft_free);
+	if (interruption) /* so that a shell's loop ends too */
+		raise(interruption);
 	return status;
 }
 
@@ -262,18 +315,22 @@ static int run(const struct hs_invocation *invocation)
 	struct hs_regions_options options = {
 		.program = invocation->program,
 		.selection = HS_USUAL_SELECTION,
+		.checks = true,
 	};
-	hs_auto(hs_draft) struct hs_draft *draft = NULL;
 	struct hs_err err;
+	int status;
 
 	hs_parse_arguments(&parser, invocation, &options);
-	if (hs_regions_open_draft(options.directory, "", &draft, &err) ||
-	    hs_regions_check_room(draft, !options.file, &err))
-		return hs_report_failure(&err);
-	options.draft = draft;
-	if (options.file)
-		return hs_regions_of_file(&options);
-	return options.config ? hs_regions_of_config(&options, of_program) : of_program(&options);
+	if (hs_regions_open_draft(options.directory, "", &options.draft, &err) ||
+	    hs_regions_check_room(options.draft, !options.file, &err))
+		status = hs_report_failure(&err);
+	else if (options.file)
+		status = hs_regions_of_file(&options);
+	else
+		status = options.config ? hs_regions_of_config(&options, of_program)
+					: of_program(&options);
+	hs_draft_free(options.draft);
+	return status;
 }
 
 const struct hs_command hs_regions_command = {

@@ -24,17 +24,20 @@ struct hs_regions_options {
 	const char *symfs;
 	struct hs_filter filter;
 	const char *config; /* gives the program */
-	bool checks, same_cpu;
+	bool checks, check_given, is_repeatable, same_cpu;
 	int expected_status;
 };
 
 /* Each returns the exit status. */
 int hs_regions_of_file(const struct hs_regions_options *options);
-int hs_regions_of_markers(const struct hs_regions_options *options);
 /* Passes @run the options with the program filled in. */
-int hs_regions_of_config(const struct hs_regions_options *options,
-			 int (*run)(const struct hs_regions_options *options));
+int hs_regions_of_config(struct hs_regions_options *options,
+			 int (*run)(struct hs_regions_options *options));
 int hs_regions_by_instructions(const struct hs_regions_options *options);
+
+/* Leaves the files that go with @regions in @workspace. *@interruption is a signal that came. */
+int hs_regions_of_markers(const struct hs_regions_options *options, const char *workspace,
+			  struct hs_regions *regions, int *interruption, struct hs_err *err);
 
 /* Adds the seed and consumer to @regions, saves them, and shows them. Returns the exit status. */
 int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_options *options);

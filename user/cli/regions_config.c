@@ -21,20 +21,19 @@ static int enter(const char *path, const struct hs_looppoint_config *config, str
 	return 0;
 }
 
-int hs_regions_of_config(const struct hs_regions_options *given,
-			 int (*run)(const struct hs_regions_options *options))
+int hs_regions_of_config(struct hs_regions_options *given,
+			 int (*run)(struct hs_regions_options *options))
 {
 	__attribute__((
 		cleanup(hs_looppoint_config_release))) struct hs_looppoint_config config = {};
 	g_autofree char *directory = g_canonicalize_filename(given->directory, NULL), *text = NULL;
-	struct hs_regions_options options = *given;
 	struct hs_err err;
 
 	if (hs_file_read(given->config, HS_LOOPPOINT_CONFIG_LIMIT, &text, NULL, &err) ||
 	    hs_looppoint_config_parse(text, given->config, &config, &err) ||
 	    enter(given->config, &config, &err))
 		return hs_report_failure(&err);
-	options.directory = directory;
-	options.program = config.program;
-	return run(&options);
+	given->directory = directory;
+	given->program = config.program;
+	return run(given);
 }

@@ -67,7 +67,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[3] = &options->symfs;
 		return 0;
 	case KEY_JSON:
-		options->json = options->live.config.target.program_output_to_stderr = true;
+		options->json = true;
+		options->live.config.target.setup = &hs_output_to_stderr;
 		return 0;
 	case KEY_ROWS:
 		options->rows = hs_parse_count(state, "--rows", text, 1, UINT32_MAX);

@@ -196,7 +196,8 @@ static void complete_live_options(struct hs_tma_options *options)
 
 	if (!config->event && !config->best_evidence)
 		config->best_evidence = HS_EVIDENCE_TIMER;
-	config->target.program_output_to_stderr = options->json || options->csv_separator;
+	config->target.setup =
+		options->json || options->csv_separator ? &hs_output_to_stderr : NULL;
 	options->live.top_down.max_level = options->level;
 }
 

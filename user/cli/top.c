@@ -63,7 +63,7 @@ static void check_options(struct argp_state *state, struct hs_top_options *optio
 		hs_live_refuse_sampling(state, &options->live);
 	if (!options->path && !config->target.kind)
 		config->target.kind = HS_TARGET_ALL;
-	config->target.program_output_to_stderr = options->is_json;
+	config->target.setup = options->is_json ? &hs_output_to_stderr : NULL;
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)

@@ -8,6 +8,17 @@
 
 #define KEPT_BYTES (1 << 20)
 
+static int leave_terminal(void *context)
+{
+	const struct hs_held_output *held = context;
+
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		if (isatty(stream) &&
+		    dup2(stream == STDIN_FILENO ? held->nothing_fd : held->fd, stream) < 0)
+			return -1;
+	return 0;
+}
+
 int hs_held_output_open(struct hs_held_output *held, struct hs_err *err)
 {
 	held->nothing_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -15,10 +26,7 @@ int hs_held_output_open(struct hs_held_output *held, struct hs_err *err)
 	if (held->nothing_fd < 0 || held->fd < 0 || fcntl(held->fd, F_SETFL, O_APPEND))
 		return hs_fail_errno(err, "use -b",
 				     "cannot keep the command's output off the screen");
-	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-		held->streams[stream] = !isatty(stream)		 ? stream
-					: stream == STDIN_FILENO ? held->nothing_fd
-								 : held->fd;
+	held->setup = (struct hs_child_setup){ .context = held, .prepare = leave_terminal };
 	return 0;
 }
 

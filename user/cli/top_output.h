@@ -1,11 +1,12 @@
 /* Keeps a program that `top` starts off the screen: its output is shown when the screen is gone. */
 #pragma once
 
-#include "base/error.h"
+#include "tracee/child.h"
 
 struct hs_held_output {
 	int fd, nothing_fd;
-	int streams[3]; /* for the program: ours, but for those that are a terminal */
+	struct hs_child_setup
+		setup; /* for the program, which keeps the streams that are no terminal */
 };
 
 int hs_held_output_open(struct hs_held_output *held, struct hs_err *err);

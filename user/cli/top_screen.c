@@ -157,7 +157,7 @@ static int open_live(const struct hs_top_options *options, struct live_run *run,
 {
 	struct hs_live_options live = options->live;
 
-	live.config.target.streams = run->output.streams;
+	live.config.target.setup = &run->output.setup;
 	int ret = hs_held_output_open(&run->output, err)
 			  ?: hs_live_open(&live, &options->analysis, &run->aggregator, err);
 	if (ret)

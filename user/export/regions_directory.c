@@ -177,6 +177,35 @@ static int draft_succession(const struct hs_regions *regions, struct hs_draft *d
 	return draft_bytes(draft, name, json, HS_PRIVATE, err);
 }
 
+int hs_regions_take_files(struct hs_regions *regions, const char *workspace, struct hs_draft *draft,
+			  struct hs_err *err)
+{
+	g_autoptr(GDir) files = g_dir_open(workspace, 0, NULL);
+	int ret = 0;
+
+	for (const char *file; !ret && files && (file = g_dir_read_name(files));) {
+		g_autofree char *from = g_build_filename(workspace, file, NULL);
+		g_autofree char *name = g_strdup(file);
+		g_autoptr(GBytes) contents = NULL;
+
+		/* Whether the command reads its input is known only afterwards. */
+		for (int i = 1; !strcmp(file, HS_INPUT_FILE) && hs_draft_check(draft, name, err);
+		     i++) {
+			g_free(name);
+			name = g_strdup_printf(HS_INPUT_FILE ".%d", i);
+		}
+		g_autofree char *to = hs_draft_path(draft, name);
+		g_autofree char *final = hs_draft_final_path(draft, to);
+
+		if (rename(from, to))
+			ret = hs_file_load(from, NULL, &contents, err)
+				      ?: draft_bytes(draft, name, contents, HS_PRIVATE, err);
+		if (!g_strcmp0(regions->provenance.standard_input, from))
+			regions->provenance.standard_input = hs_regions_text(regions, final);
+	}
+	return ret;
+}
+
 int hs_regions_save(const struct hs_regions *regions, struct hs_draft *draft, struct hs_err *err)
 {
 	static const char *const outdated[] = { CSV_NAME,     VECTORS_NAME, GZIPPED_VECTORS_NAME,

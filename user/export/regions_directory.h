@@ -18,6 +18,10 @@ int hs_regions_open_draft(const char *directory, const char *place, struct hs_dr
 /* Fails if a file of the user's is in the way of the regions of a command, or of a file. */
 int hs_regions_check_room(const struct hs_draft *draft, bool of_command, struct hs_err *err);
 
+/* Moves the files of a run from @workspace into @draft, and tells @regions where they will be. */
+int hs_regions_take_files(struct hs_regions *regions, const char *workspace, struct hs_draft *draft,
+			  struct hs_err *err);
+
 /*
  * Adds regions.json; regions.csv, unless a boundary is an estimate; and the vectors, if any. Then
  * commits @draft. Where there is none to write, that file of an earlier result is removed.

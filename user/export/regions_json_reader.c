@@ -136,6 +136,7 @@ static void read_provenance(struct reader *reader, const json_t *json)
 		.directory = get_text(reader, json, "directory"),
 		.standard_input = get_text(reader, json, "standard_input"),
 		.comm = get_text(reader, json, "comm"),
+		.is_forked = json_is_true(member(json, "forked")),
 		.pid = get_count(reader, json, "pid", UINT32_MAX),
 		.threads = get_count(reader, json, "threads", UINT32_MAX),
 		.sums_threads = json_is_true(member(json, "sums_threads")),

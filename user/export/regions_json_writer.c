@@ -109,6 +109,7 @@ static json_t *provenance_json(const struct hs_provenance *provenance)
 	json_object_set_new(json, "directory", exact_text(provenance->directory));
 	json_object_set_new(json, "standard_input", exact_text(provenance->standard_input));
 	json_object_set_new(json, "comm", hs_json_text(provenance->comm));
+	json_object_set_new(json, "forked", json_boolean(provenance->is_forked));
 	json_object_set_new(json, "pid", hs_json_known_count(provenance->pid));
 	json_object_set_new(json, "threads", hs_json_known_count(provenance->threads));
 	json_object_set_new(json, "sums_threads", json_boolean(provenance->sums_threads));

@@ -68,12 +68,21 @@ static bool steers_a_run(const char *variable)
 	return false;
 }
 
+static bool is_set_by_wrapper(const char *variable)
+{
+	static const char *const by_any_shell[] = { "_", "PWD", "OLDPWD", "SHLVL", NULL };
+	g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
+
+	return !g_strv_contains((const char *const *)environ, variable) &&
+	       !g_strv_contains(by_any_shell, name) && !g_str_has_prefix(name, "HWSAMP_");
+}
+
 void hs_regions_keep_environment(struct hs_regions *regions, char *const *environment)
 {
 	g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
 
 	for (; *environment; environment++)
-		if (steers_a_run(*environment))
+		if (steers_a_run(*environment) || is_set_by_wrapper(*environment))
 			g_strv_builder_add(kept, *environment);
 	g_strfreev(regions->provenance.environment);
 	regions->provenance.environment = g_strv_builder_end(kept);

@@ -70,6 +70,7 @@ struct hs_provenance {
 	const char *directory;
 	const char *standard_input; /* a file to feed to the command */
 	const char *comm;
+	bool is_forked; /* from the command's process, without exec: markers count from the fork */
 	u32 pid, threads;
 	bool sums_threads; /* counts are over all threads, though @threads is unknown */
 	const char *evidence; /* as in `report --json`, or "vectors" for a .bb file */
@@ -117,7 +118,10 @@ HS_DEFINE_AUTO(hs_regions, hs_regions_free)
 const char *hs_regions_text(struct hs_regions *regions, const char *text);
 __attribute__((format(printf, 2, 3))) void hs_regions_note(struct hs_regions *regions,
 							   const char *format, ...);
-/* Keeps the variables known to steer a run. The rest may hold secrets, and results get shared. */
+/*
+ * Keeps the variables known to steer a run, and those that a wrapper set: that differ from our own.
+ * The rest may hold secrets, and results get shared.
+ */
 void hs_regions_keep_environment(struct hs_regions *regions, char *const *environment);
 
 static inline struct hs_region *hs_region_at(const struct hs_regions *regions, size_t index)

@@ -58,15 +58,16 @@ static int read_segments(struct hs_binary *binary, struct hs_err *err)
 	return 0;
 }
 
-int hs_binary_open(const char *path, struct hs_binary **out, struct hs_err *err)
+int hs_binary_open(const char *root, const char *path, struct hs_binary **out, struct hs_err *err)
 {
 	hs_auto(hs_binary) struct hs_binary *binary = g_new0(struct hs_binary, 1);
+	g_autofree char *rooted = g_strconcat(root, path, NULL);
 	GElf_Ehdr header;
 
 	binary->path = g_strdup(path);
 	binary->functions = hs_extents_new();
 	binary->symbols = hs_extents_new();
-	binary->file = hs_elf_file_open(path);
+	binary->file = hs_elf_file_open(rooted) ?: hs_elf_file_open(path);
 	if (!binary->file)
 		return hs_fail(err, ENOENT, "keep the program in place, and readable, for all runs",
 			       "cannot read %s", path);

@@ -20,8 +20,11 @@ struct hs_binary {
 	struct hs_elf_file *file, *debug;
 };
 
-/* Fails for code that the loader itself rewrites, and for code of another architecture. */
-int hs_binary_open(const char *path, struct hs_binary **out, struct hs_err *err);
+/*
+ * Looks first under @root, where the command may have built it. Fails for code that the loader
+ * itself rewrites, and for code of another architecture.
+ */
+int hs_binary_open(const char *root, const char *path, struct hs_binary **out, struct hs_err *err);
 void hs_binary_close(struct hs_binary *binary);
 HS_DEFINE_AUTO(hs_binary, hs_binary_close)
 

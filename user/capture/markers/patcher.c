@@ -237,7 +237,7 @@ static void hook_loader(struct hs_patcher *patcher)
 
 	for (u32 i = 0; i < mappings->len && !loader; i++)
 		if (g_array_index(mappings, struct mapping, i).start == base)
-			hs_binary_open(g_array_index(mappings, struct mapping, i).path, &loader,
+			hs_binary_open("", g_array_index(mappings, struct mapping, i).path, &loader,
 				       &none);
 	u64 function = loader ? hs_binary_symbol(loader, "_dl_debug_state") : 0;
 
@@ -265,7 +265,7 @@ static bool map_syscall_page(struct hs_patcher *patcher)
 				  MAP_PRIVATE | MAP_ANONYMOUS, -1 });
 
 	patcher->syscall_code = page;
-	return page > 0 && write_memory(patcher->memory, borrowed, saved, sizeof(saved)) &&
+	return write_memory(patcher->memory, borrowed, saved, sizeof(saved)) && page > 0 &&
 	       write_memory(patcher->memory, page, hs_arch_syscall_code, sizeof(saved));
 }
 
@@ -276,11 +276,19 @@ static bool share_slots(struct hs_patcher *patcher, size_t size, int *fd, u64 *a
 	s64 theirs = call(patcher, patcher->pid, SYS_memfd_create, (u64[6]){ empty_name });
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", patcher->pid, (int)theirs);
 
-	if (theirs < 0 || (*fd = open(path, O_RDWR | O_CLOEXEC)) < 0 || ftruncate(*fd, size))
+	if (theirs < 0)
 		return false;
-	*address = call(patcher, patcher->pid, SYS_mmap,
-			(u64[6]){ SLOTS_HINT, size, PROT_READ | PROT_WRITE, MAP_SHARED, theirs });
-	return (s64)*address > 0 && !call(patcher, patcher->pid, SYS_close, (u64[6]){ theirs });
+	bool is_sized = (*fd = open(path, O_RDWR | O_CLOEXEC)) >= 0 && !ftruncate(*fd, size);
+
+	*address = is_sized ? call(patcher, patcher->pid, SYS_mmap,
+				   (u64[6]){ SLOTS_HINT, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+					     theirs })
+			    : -1;
+	int cause = errno;
+
+	call(patcher, patcher->pid, SYS_close, (u64[6]){ theirs });
+	errno = cause;
+	return (s64)*address > 0;
 }
 
 static int open_memory(pid_t pid)
@@ -303,12 +311,14 @@ int hs_patcher_open(pid_t pid, const struct hs_counter_plan *plan, size_t slots_
 		return hs_fail_errno(
 			err, "raise ulimit -v and ulimit -f by that much, or leave the sandbox",
 			"cannot share %zu MiB of counters with process %d", slots_size >> 20, pid);
-	hook_loader(patcher);
-	int ret = patch_loaded(patcher, pid, err);
+	*out = g_steal_pointer(&patcher);
+	return 0;
+}
 
-	if (!ret)
-		*out = g_steal_pointer(&patcher);
-	return ret;
+int hs_patcher_start(struct hs_patcher *patcher, struct hs_err *err)
+{
+	hook_loader(patcher);
+	return patch_loaded(patcher, patcher->pid, err);
 }
 
 void hs_patcher_close(struct hs_patcher *patcher)

@@ -9,10 +9,12 @@ struct hs_patcher;
 
 /*
  * @pid has one thread, which is stopped outside any system call. Maps @slots_size bytes into it,
- * which *@slots_fd names, and patches what is loaded so far.
+ * which *@slots_fd names.
  */
 int hs_patcher_open(pid_t pid, const struct hs_counter_plan *plan, size_t slots_size, int *slots_fd,
 		    u64 *slots_address, struct hs_patcher **out, struct hs_err *err);
+/* Patches what is loaded so far, once that thread has its slot. */
+int hs_patcher_start(struct hs_patcher *patcher, struct hs_err *err);
 void hs_patcher_close(struct hs_patcher *patcher);
 HS_DEFINE_AUTO(hs_patcher, hs_patcher_close)
 

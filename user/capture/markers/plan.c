@@ -176,7 +176,8 @@ int hs_counter_plan_make(const struct hs_sampled_file *files, size_t file_count,
 
 		if (library_of(file) == LOADER)
 			continue;
-		int ret = hs_binary_open(file->path, &binary, file->is_main ? err : &passed_over);
+		int ret = hs_binary_open(file->root, file->path, &binary,
+					 file->is_main ? err : &passed_over);
 
 		if (!ret)
 			add_candidates(plan, file, binary, rules, candidates);

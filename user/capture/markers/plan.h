@@ -6,7 +6,7 @@
 #include "profile/slice.h"
 
 struct hs_sampled_file {
-	const char *path;
+	const char *root, *path; /* as for hs_binary_open() */
 	bool is_main;
 	struct hs_u64map samples, epochs; /* by file offset; epochs as in struct hs_counter */
 };

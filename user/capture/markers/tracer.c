@@ -19,7 +19,7 @@ struct tracer {
 	struct hs_count_request request;
 	pid_t root, target; /* root is 0 once it has ended, and target until it is found */
 	int root_status;
-	u32 births;
+	struct hs_process_finder *finder;
 	u64 attached_ns, attached_ticks;
 	struct hs_patcher *patcher;
 	struct hs_slot_reader *reader;
@@ -28,7 +28,8 @@ struct tracer {
 	GHashTable *known; /* every task whose first stop has been dealt with */
 	GHashTable *early; /* tasks that stopped before their parent's event was seen */
 	GHashTable *paused; /* threads held while counters are taken out */
-	bool pausing, lacked_slots;
+	bool pausing;
+	bool is_disposable; /* else it must finish unharmed, whatever fails here */
 };
 
 static bool is_counted(const struct tracer *tracer, pid_t tid)
@@ -61,13 +62,12 @@ static int add_thread(struct tracer *tracer, pid_t tid, struct hs_err *err)
 {
 	u64 slot = hs_slot_reader_add(tracer->reader, tid);
 
-	if (!slot) { /* the command still runs to its end */
-		tracer->lacked_slots = true;
-		slot = hs_slot_reader_spare(tracer->reader);
-	}
 	g_hash_table_add(tracer->threads, KEY(tid));
-	if (hs_arch_set_slot(tid, slot) && errno != ESRCH)
+	if (hs_arch_set_slot(tid, slot ?: hs_slot_reader_spare(tracer->reader)) && errno != ESRCH)
 		return hs_fail_errno(err, NULL, "cannot give thread %d its counters", tid);
+	if (!slot)
+		return hs_fail(err, EAGAIN, "give the program a fixed number of threads",
+			       "it started far more threads than in the sampling run");
 	return 0;
 }
 
@@ -89,21 +89,13 @@ static int begin_counting(struct tracer *tracer, pid_t pid, struct hs_err *err)
 	u64 address;
 
 	tracer->target = pid;
-	ptrace(PTRACE_SETOPTIONS, pid, 0, OPTIONS | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL);
+	ptrace(PTRACE_SETOPTIONS, pid, 0,
+	       OPTIONS | PTRACE_O_TRACEEXIT | (tracer->is_disposable ? PTRACE_O_EXITKILL : 0));
 	return hs_patcher_open(pid, request->plan, hs_slots_size(&layout), &fd, &address,
 			       &tracer->patcher, err) ?:
 	       hs_slot_reader_open(fd, address, &layout, (struct hs_slice_sink){ take_slice, tracer },
 				   &tracer->reader, err) ?:
-		       add_thread(tracer, pid, err);
-}
-
-static bool is_wanted_birth(struct tracer *tracer, pid_t pid)
-{
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-	g_autofree char *executable = g_file_read_link(link, NULL);
-
-	return !tracer->target && !g_strcmp0(executable, tracer->request.process.executable) &&
-	       tracer->births++ == tracer->request.process.birth;
+		       add_thread(tracer, pid, err) ?: hs_patcher_start(tracer->patcher, err);
 }
 
 static int on_exec(struct tracer *tracer, pid_t pid, struct hs_err *err)
@@ -114,8 +106,9 @@ static int on_exec(struct tracer *tracer, pid_t pid, struct hs_err *err)
 		for (GList *thread = threads; thread; thread = thread->next)
 			remove_thread(tracer, GPOINTER_TO_INT(thread->data));
 	}
-	if (!is_wanted_birth(tracer, pid))
+	if (tracer->target || !hs_process_finder_exec(tracer->finder, pid))
 		return 0;
+	hs_process_start_read(tracer->request.start, pid, false);
 	if (hs_step_to_syscall(pid)) /* out of execve */
 		return hs_fail(err, ESRCH, NULL, "process %d was killed as it started", pid);
 	return begin_counting(tracer, pid, err);
@@ -145,11 +138,11 @@ static int on_new_task(struct tracer *tracer, pid_t parent, int event, struct hs
 		hs_arch_set_slot(child, hs_slot_reader_spare(tracer->reader));
 		if (event == PTRACE_EVENT_FORK)
 			hs_patcher_release_copy(tracer->patcher, child);
-	} else if (is_wanted_birth(tracer, child)) {
+	} else if (!tracer->target && hs_process_finder_fork(tracer->finder, parent, child)) {
+		hs_process_start_read(tracer->request.start, child, true);
 		ret = begin_counting(tracer, child, err);
 	}
-	if (!ret)
-		resume(tracer, child, 0);
+	resume(tracer, child, 0);
 	return ret;
 }
 
@@ -188,8 +181,7 @@ static int on_stop(struct tracer *tracer, pid_t tid, int event, int signal, stru
 		ret = hs_patcher_handle_trap(tracer->patcher, tid, err);
 	else /* an ignored signal wakes only a traced thread */
 		hs_arch_restart_interrupted_call(tid);
-	if (ret >= 0)
-		resume(tracer, tid, event || ret ? 0 : signal);
+	resume(tracer, tid, event || ret ? 0 : signal);
 	return MIN(ret, 0);
 }
 
@@ -238,13 +230,17 @@ static int follow(struct tracer *tracer, const sigset_t *child_signal, struct hs
 {
 	int ret = 0, status;
 
-	while (!ret && (tracer->root || g_hash_table_size(tracer->threads))) {
+	while (!(ret && tracer->is_disposable) &&
+	       (tracer->root || g_hash_table_size(tracer->threads))) {
 		pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
 
 		if (tid < 0)
 			return hs_fail_errno(err, NULL, "lost track of the command");
 		if (tid) {
-			ret = on_status(tracer, tid, status, err);
+			struct hs_err later;
+			int failure = on_status(tracer, tid, status, ret ? &later : err);
+
+			ret = ret ?: failure;
 			continue;
 		}
 		if (tracer->reader)
@@ -273,6 +269,7 @@ static void kill_command(struct tracer *tracer)
 
 static void release_tracer(struct tracer *tracer)
 {
+	hs_process_finder_free(tracer->finder);
 	hs_patcher_close(tracer->patcher);
 	hs_slot_reader_close(tracer->reader);
 	hs_throttle_free(tracer->throttle);
@@ -288,6 +285,8 @@ int hs_count_in_child(struct hs_child *child, const struct hs_count_request *req
 	__attribute__((cleanup(release_tracer))) struct tracer tracer = {
 		.request = *request,
 		.root = child->pid,
+		.is_disposable = child->is_disposable,
+		.finder = hs_process_finder_new(&request->process, child->pid),
 		.attached_ns = hs_now_ns(),
 		.attached_ticks = hs_arch_ticks(),
 		.throttle = hs_throttle_new(request->plan->counters, request->plan->count,
@@ -304,6 +303,7 @@ int hs_count_in_child(struct hs_child *child, const struct hs_count_request *req
 				     "allow ptrace of a child (kernel.yama.ptrace_scope 0 or 1), "
 				     "and run hwsamp outside a debugger",
 				     "cannot trace %s", child->name);
+	hs_process_start_note_root(request->start, child->pid);
 	g_hash_table_add(tracer.known, KEY(child->pid));
 	sigemptyset(&child_signal);
 	sigaddset(&child_signal, SIGCHLD);
@@ -311,13 +311,10 @@ int hs_count_in_child(struct hs_child *child, const struct hs_count_request *req
 	hs_child_let_go(child);
 	int ret = follow(&tracer, &child_signal, err);
 
-	if (ret)
+	if (ret && child->is_disposable)
 		kill_command(&tracer);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	hs_child_note_exit(child, tracer.root_status);
 	*found = tracer.target;
-	if (!ret && tracer.lacked_slots)
-		return hs_fail(err, EAGAIN, "give the program a fixed number of threads",
-			       "it started far more threads than in the sampling run");
 	return ret;
 }

@@ -1,15 +1,11 @@
 /* Follows a command with ptrace, and counts in the one process of it that was asked for. */
 #pragma once
 
-#include "capture/child.h"
 #include "capture/markers/plan.h"
 #include "capture/markers/reader.h"
-
-/* Names a process so that another run finds it: each fork or exec of a program is one birth. */
-struct hs_process_name {
-	const char *executable;
-	u32 birth; /* from 0 */
-};
+#include "tracee/child.h"
+#include "tracee/lineage.h"
+#include "tracee/process_start.h"
 
 struct hs_count_request {
 	struct hs_process_name process;
@@ -18,6 +14,7 @@ struct hs_count_request {
 	u64 expected_ns; /* that run's CPU time */
 	u64 slice_ns;
 	struct hs_slice_sink sink;
+	struct hs_process_start *start; /* is filled when the process is found */
 	bool keeps_counters; /* retires none, however often they are hit */
 };
 

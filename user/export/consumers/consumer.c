@@ -216,6 +216,13 @@ int hs_require_instructions(const struct hs_regions *regions, const char *what, 
 
 int hs_require_counted(const struct hs_regions *regions, const char *what, struct hs_err *err)
 {
+	if (regions->provenance.is_forked)
+		return hs_fail(
+			err, ENOTSUP,
+			"make the program do that work in its first process, or in threads",
+			"%s would count markers from the program's start, but these are of a "
+			"process that it forks",
+			what);
 	if (!hs_regions_use(regions, HS_AT_ESTIMATE))
 		return 0;
 	return refuse_partial_vectors(regions, what, err)

@@ -1,0 +1,142 @@
+#include "tracee/isolation/descendants.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+static long status_field(int tid, const char *label)
+{
+	g_autofree char *status = hs_file_line("/proc/%d/status", tid);
+	const char *field = status ? strstr(status, label) : NULL;
+
+	return field ? strtol(field + strlen(label), NULL, 10) : 0;
+}
+
+static bool is_guarded(int tid)
+{
+	return status_field(tid, "\nSeccomp_filters:") >
+	       status_field(getpid(), "\nSeccomp_filters:");
+}
+
+bool hs_is_guarded_descendant(int tid)
+{
+	int ancestor = tid;
+
+	while (ancestor > 0 && ancestor != getpid())
+		ancestor = status_field(ancestor, "\nPPid:");
+	return ancestor > 0 && is_guarded(tid);
+}
+
+/* Appends the children of @pid to @children, and its threads to @threads unless that is NULL. */
+static void list_family(int pid, GArray *children, GArray *threads)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+
+	for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
+		g_autofree char *list = hs_file_line("%s/%s/children", path, name);
+		int tid = strtol(name, NULL, 10);
+		char *at = list;
+
+		for (int child; at && (child = strtol(at, &at, 10));)
+			g_array_append_val(children, child);
+		if (threads)
+			g_array_append_val(threads, tid);
+	}
+}
+
+/* The threads of all descendants, for g_array_unref(). */
+static GArray *all_threads(void)
+{
+	g_autoptr(GArray) processes = g_array_new(false, false, sizeof(int));
+	GArray *threads = g_array_new(false, false, sizeof(int));
+
+	list_family(getpid(), processes, NULL);
+	for (u32 i = 0; i < processes->len; i++)
+		list_family(g_array_index(processes, int, i), processes, threads);
+	return threads;
+}
+
+void hs_kill_guarded_descendants(void)
+{
+	g_autoptr(GArray) threads = all_threads();
+
+	for (u32 i = 0; i < threads->len; i++)
+		if (is_guarded(g_array_index(threads, int, i)))
+			kill(g_array_index(threads, int, i), SIGKILL);
+}
+
+bool hs_descendant_runs(void)
+{
+	g_autoptr(GArray) threads = all_threads();
+
+	for (u32 i = 0; i < threads->len; i++) {
+		g_autofree char *status =
+			hs_file_line("/proc/%d/status", g_array_index(threads, int, i));
+
+		if (status && (strstr(status, "\nState:\tR") || strstr(status, "\nState:\tD")))
+			return true;
+	}
+	return false;
+}
+
+/* Children only, whose pids cannot be reused before we reap them. Their own then become ours. */
+void hs_end_guarded_descendants(void)
+{
+	for (bool found = true; found;) {
+		g_autoptr(GArray) children = g_array_new(false, false, sizeof(int));
+
+		found = false;
+		list_family(getpid(), children, NULL);
+		for (u32 i = 0; i < children->len; i++) {
+			int child = g_array_index(children, int, i);
+
+			found |= is_guarded(child) && !kill(child, SIGKILL);
+		}
+		/* Any child, for a leader is not reported before the threads that we trace. */
+		if (found)
+			TEMP_FAILURE_RETRY(waitpid(-1, NULL, __WALL));
+		while (found && waitpid(-1, NULL, __WALL | WNOHANG) > 0)
+			continue;
+	}
+}
+
+static bool has_open(int tid, int fd, const struct stat *file)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, fd);
+	struct stat theirs;
+
+	return !stat(path, &theirs) && theirs.st_dev == file->st_dev &&
+	       theirs.st_ino == file->st_ino;
+}
+
+bool hs_descendant_awaits(int fd)
+{
+	g_autoptr(GArray) threads = all_threads();
+	bool polls = false, runs = false;
+	struct stat pipe;
+
+	fstat(fd, &pipe);
+	for (u32 i = 0; i < threads->len; i++) {
+		int tid = g_array_index(threads, int, i);
+		g_autofree char *call = hs_file_line("/proc/%d/syscall", tid);
+		char *arguments;
+
+		if (!call)
+			continue;
+		long number = strtol(call, &arguments, 10);
+
+		runs |= arguments == call;
+		if (arguments != call &&
+		    (number == SYS_read || number == SYS_readv || number == SYS_splice) &&
+		    has_open(tid, strtol(arguments, NULL, 16), &pipe))
+			return true;
+		polls |= number == SYS_poll || number == SYS_ppoll || number == SYS_select ||
+			 number == SYS_pselect6 || number == SYS_epoll_wait ||
+			 number == SYS_epoll_pwait;
+	}
+	return polls && !runs;
+}
