@@ -12,12 +12,15 @@ import sys
 
 
 def object_of(mode, address, name):
-    """perf goes by a sample's mode and knows modules; hwsamp goes by its address alone."""
+    """perf goes by a sample's mode and knows modules; hwsamp goes by its address alone.
+
+    So perf finds no object for a user address in a sample that is marked as the kernel's: None.
+    """
     if int(address, 16) >> 63 or mode == "k" and name != "[unknown]":
         return "[kernel]"
     if name.startswith("[JIT]") or name == "anon":
         return "[anon]"
-    return name
+    return None if mode == "k" else name
 
 
 def perf_tables(path):
@@ -25,7 +28,7 @@ def perf_tables(path):
     done = subprocess.run(["perf", "report", "-i", path, "--stdio", "--no-branch-stack",
                            "--no-children", "--no-group", "-g", "none", "-v", "-t", "\t",
                            "--fields", "period,dso,sym"], capture_output=True, text=True)
-    for table in re.split(r"^# Samples: .*? of event '", done.stdout, flags=re.M)[1:]:
+    for table in re.split(r"^# Samples: .*? of events? '", done.stdout, flags=re.M)[1:]:
         periods = collections.Counter()
         for period, name, address, mode in re.findall(
                 r"^ *(\d+) *\t(.*?) *\t(0x[0-9a-f]+|0+) +\S? \[(.)\]", table, flags=re.M):
@@ -51,8 +54,9 @@ def main():
             for row in hwsamp_report(path, "--event", event)["objects"]:
                 ours[row["object"]] += row["percent"]
             compared += 1
+            unplaced = theirs.pop(None, 0)
             for name in ours.keys() | theirs.keys():
-                if abs(ours[name] - theirs.get(name, 0)) > 0.1:
+                if not -0.1 <= ours[name] - theirs.get(name, 0) <= 0.1 + unplaced:
                     print(f"{path} {event} {name}: {ours[name]:.2f}, not {theirs.get(name, 0):.2f}")
     print(compared)
 

@@ -8,6 +8,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct hs_aggregator_options options = { .finds_phases = true };
 	g_autoptr(GBytes) contents = g_bytes_new_static(data, size);
 	struct hs_input *input;
+	static FILE *nowhere;
 	struct hs_err err;
 
 	if (!hs_perf_header_recognises(hs_cursor_over(data, size)) ||
@@ -18,7 +19,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	/* So that no path in the input leads to a file. */
 	aggregator->profile->images.origin = HS_CODE_RECORDED;
+	nowhere = nowhere ?: fopen("/dev/null", "we");
 	if (!hs_aggregator_finish(aggregator, &err))
-		json_decref(hs_report_json(&(struct hs_report){ .aggregator = aggregator }));
+		hs_report_print_json(nowhere, &(struct hs_report){ .aggregator = aggregator });
 	return 0;
 }

@@ -68,7 +68,7 @@ static bool report_on(struct hs_input *input, u64 *samples)
 	if (hs_aggregator_finish(aggregator, &err))
 		return false;
 	hs_report_print(nowhere, &report);
-	json_decref(hs_report_json(&report));
+	hs_report_print_json(nowhere, &report);
 	*samples = aggregator->profile->samples;
 	return true;
 }

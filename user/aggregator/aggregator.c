@@ -37,6 +37,7 @@ struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 
 	aggregator->input = input;
 	aggregator->profile->images.recorded_unix_ns = input->written_unix_ns;
+	input->wants_group_members = options->filter.event;
 	if (!input->format->holds_code) {
 		hs_aggregator_observe(aggregator, hs_running_kernel_observer(aggregator->profile));
 		aggregator->jit_files = hs_jit_files_new(aggregator);

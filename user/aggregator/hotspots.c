@@ -193,23 +193,25 @@ void hs_load_summary_of(const struct hs_interval *interval, struct hs_load_summa
 	for (int source = 0; source < HS_LOAD_SOURCES; source++) {
 		struct hs_load_count *count = &summary->by_source[source];
 
-		count->samples = load_tally(interval, HS_LOADS_BY_SOURCE, source);
-		count->timed_samples = load_tally(interval, HS_TIMED_LOADS_BY_SOURCE, source);
+		count->samples = load_tally(interval, HS_LOAD_SAMPLES_BY_SOURCE, source);
+		count->loads = load_tally(interval, HS_LOADS_BY_SOURCE, source);
+		count->timed_loads = load_tally(interval, HS_TIMED_LOADS_BY_SOURCE, source);
 		count->cycles = load_tally(interval, HS_LOAD_CYCLES_BY_SOURCE, source);
 		all->samples += count->samples;
-		all->timed_samples += count->timed_samples;
+		all->loads += count->loads;
+		all->timed_loads += count->timed_loads;
 		all->cycles += count->cycles;
 	}
-	summary->median_cycles = percentile(by_key, tallies->count, all->timed_samples, 50);
-	summary->p90_cycles = percentile(by_key, tallies->count, all->timed_samples, 90);
-	summary->p99_cycles = percentile(by_key, tallies->count, all->timed_samples, 99);
+	summary->median_cycles = percentile(by_key, tallies->count, all->timed_loads, 50);
+	summary->p90_cycles = percentile(by_key, tallies->count, all->timed_loads, 90);
+	summary->p99_cycles = percentile(by_key, tallies->count, all->timed_loads, 99);
 }
 
 static int compare_loads(const void *left, const void *right)
 {
 	const struct hs_load_count *a = left, *b = right;
 
-	return HS_COMPARE(b->cycles, a->cycles) ?: HS_COMPARE(b->samples, a->samples) ?: compare_sites(a->site, b->site);
+	return HS_COMPARE(b->cycles, a->cycles) ?: HS_COMPARE(b->loads, a->loads) ?: compare_sites(a->site, b->site);
 }
 
 GArray *hs_slow_loads(const struct hs_profile *profile, const struct hs_interval *interval,
@@ -222,7 +224,9 @@ GArray *hs_slow_loads(const struct hs_profile *profile, const struct hs_interval
 
 		if (pair->key != hs_load_key(HS_LOADS_BY_SITE, id))
 			continue;
-		struct hs_load_count row = { hs_site_by_id(&profile->sites, id), pair->value,
+		struct hs_load_count row = { hs_site_by_id(&profile->sites, id),
+					     load_tally(interval, HS_LOAD_SAMPLES_BY_SITE, id),
+					     pair->value,
 					     load_tally(interval, HS_TIMED_LOADS_BY_SITE, id),
 					     load_tally(interval, HS_LOAD_CYCLES_BY_SITE, id) };
 
@@ -233,7 +237,7 @@ GArray *hs_slow_loads(const struct hs_profile *profile, const struct hs_interval
 
 double hs_load_mean_cycles(const struct hs_load_count *count)
 {
-	return count->timed_samples ? (double)count->cycles / count->timed_samples : NAN;
+	return count->timed_loads ? (double)count->cycles / count->timed_loads : NAN;
 }
 
 static int compare_range_places(const void *left, const void *right)

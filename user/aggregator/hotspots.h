@@ -46,7 +46,8 @@ GArray *hs_mispredicted_branches(const struct hs_profile *profile,
 struct hs_load_count {
 	const struct hs_site *site; /* in a list of loads */
 	u64 samples;
-	u64 timed_samples, cycles; /* those that have a latency, and its sum */
+	u64 loads; /* that they stand for */
+	u64 timed_loads, cycles; /* those that have a latency, and its sum */
 };
 
 struct hs_load_summary {
@@ -55,7 +56,7 @@ struct hs_load_summary {
 };
 
 void hs_load_summary_of(const struct hs_interval *interval, struct hs_load_summary *summary);
-/* Of struct hs_load_count, by their sum of latency and then by samples. */
+/* Of struct hs_load_count, by their sum of latency and then by their number. */
 GArray *hs_slow_loads(const struct hs_profile *profile, const struct hs_interval *interval,
 		      u32 most);
 /* NaN if unknown. */

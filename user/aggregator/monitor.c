@@ -81,6 +81,13 @@ static void note_counts(struct hs_monitor *monitor, const struct hs_counts *coun
 	*hs_u64map_at(&monitor->running_ns, (u16)counts->group) += counts->running_ns;
 }
 
+/* A task that works in the kernel may have no samples, if only user mode is sampled. */
+static bool is_busy_reading(const struct hs_event *event)
+{
+	return event->type == HS_EVENT_RUN_TIME &&
+	       event->run_time.cpu_ns >= MAX(event->run_time.elapsed_ns / 10, 10 * HS_NS_PER_MS);
+}
+
 static void on_event(void *context, const struct hs_event *event,
 		     const struct hs_attribution *attribution)
 {
@@ -90,8 +97,7 @@ static void on_event(void *context, const struct hs_event *event,
 
 	if (event->type == HS_EVENT_COUNTS)
 		note_counts(monitor, &event->counts);
-	if (!tracker && task &&
-	    (event->type == HS_EVENT_SAMPLE || event->type == HS_EVENT_RUN_TIME)) {
+	if (!tracker && task && (event->type == HS_EVENT_SAMPLE || is_busy_reading(event))) {
 		tracker = g_new0(struct tracker, 1);
 		tracker->task = task;
 		g_hash_table_insert(monitor->living, key_of(task), tracker);

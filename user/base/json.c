@@ -40,7 +40,6 @@ json_t *hs_json_known_count(u64 count)
 
 void hs_json_print(FILE *out, const json_t *value, bool one_line)
 {
-	json_dumpf(value, out,
-		   JSON_REAL_PRECISION(15) | (one_line ? JSON_COMPACT : JSON_INDENT(1)));
+	json_dumpf(value, out, hs_json_format(one_line));
 	fputc('\n', out);
 }

@@ -16,5 +16,10 @@ json_t *hs_json_count(u64 count);
 json_t *hs_json_known_text(const char *text);
 json_t *hs_json_known_count(u64 count);
 
+static inline size_t hs_json_format(bool one_line)
+{
+	return JSON_REAL_PRECISION(15) | (one_line ? JSON_COMPACT : JSON_INDENT(1));
+}
+
 /* Writes @value and a newline: indented, or on one line. The caller checks @out for errors. */
 void hs_json_print(FILE *out, const json_t *value, bool one_line);

@@ -4,6 +4,7 @@
 #include "capture/jit_watch.h"
 #include "capture/perf_set.h"
 #include "capture/proc.h"
+#include "capture/run_times.h"
 
 #define TASK_RING_BYTES (128 << 10) /* with the samples' ring, within perf_event_mlock_kb */
 #define CPU_RING_BYTES (512 << 10)
@@ -14,6 +15,7 @@ struct sideband {
 	struct hs_feed_setup setup;
 	struct hs_perf_set *set;
 	struct hs_jit_watch *jit_watch;
+	struct hs_run_times *run_times; /* NULL if they are not needed */
 	bool is_running, can_read_proc, reads_identities;
 	bool needs_repair; /* records were lost */
 	u64 next_repair_ns;
@@ -32,10 +34,19 @@ static void deliver(void *context, struct hs_event *event)
 	if (event->type == HS_EVENT_MAP)
 		event->map.path = path =
 			g_strndup(event->map.path, hs_proc_path_length(event->map.path));
+	hs_run_times_notice(sideband->run_times, event);
 	hs_merger_add(merger, event);
 	hs_jit_watch_notice(sideband->jit_watch, event);
 	if (sideband->reads_identities && event->type == HS_EVENT_COMM && event->comm.is_exec)
 		hs_proc_describe_after_exec(event, merger);
+}
+
+static bool samples_tell_cpu_time(const struct hs_sampling *sampling)
+{
+	const struct hs_stream *stream = &sampling->events[0].stream;
+
+	return stream->unit == HS_UNIT_NANOSECONDS && stream->flags & HS_STREAM_USER &&
+	       stream->flags & HS_STREAM_KERNEL;
 }
 
 static int open_sideband(const struct hs_feed_setup *setup, struct hs_feed **out,
@@ -67,6 +78,10 @@ static int open_sideband(const struct hs_feed_setup *setup, struct hs_feed **out
 	sideband->setup.scope = hs_scope_of_processes(setup->scope);
 	sideband->can_read_proc = hs_proc_is_ours();
 	sideband->jit_watch = hs_jit_watch_new(setup->outlet->merger);
+	if (setup->scope->tids && sideband->can_read_proc &&
+	    !samples_tell_cpu_time(setup->sampling))
+		sideband->run_times =
+			hs_run_times_new(setup->outlet->merger, setup->scope->from_exec);
 	return hs_perf_set_open(&spec, sideband->setup.scope, setup->outlet, &sideband->set, err);
 }
 
@@ -89,6 +104,7 @@ static void scan_proc(struct sideband *sideband, u64 time_ns, bool is_repair)
 	for (const struct hs_event *event; (event = hs_merger_next(found, UINT64_MAX));) {
 		hs_merger_add(sideband->setup.outlet->merger, event);
 		hs_jit_watch_notice(sideband->jit_watch, event);
+		hs_run_times_notice(sideband->run_times, event);
 	}
 }
 
@@ -115,6 +131,7 @@ static void drain(struct hs_feed *feed)
 		sideband->needs_repair = false;
 		sideband->next_repair_ns = hs_now_ns() + REPAIR_INTERVAL_NS;
 	}
+	hs_run_times_poll(sideband->run_times, !sideband->is_running);
 	hs_jit_watch_poll(sideband->jit_watch, !sideband->is_running);
 }
 
@@ -131,6 +148,7 @@ static void close_sideband(struct hs_feed *feed)
 {
 	hs_perf_set_close(((struct sideband *)feed)->set);
 	hs_jit_watch_free(((struct sideband *)feed)->jit_watch);
+	hs_run_times_free(((struct sideband *)feed)->run_times);
 	g_free(feed);
 }
 

@@ -1,7 +1,6 @@
 #include "export/report.h"
 
 #include "aggregator/early_lines.h"
-#include "base/json.h"
 #include "cli/filter.h"
 #include "cli/page.h"
 #include "cli/recording.h"
@@ -98,13 +97,10 @@ static int run(const struct hs_invocation *invocation)
 		return hs_page_of_report(aggregator, options.rows, options.html);
 	struct hs_report report = { .aggregator = aggregator, .rows = options.rows };
 
-	if (options.json) {
-		json_auto_t *json = hs_report_json(&report);
-
-		hs_json_print(stdout, json, false);
-	} else {
+	if (options.json)
+		hs_report_print_json(stdout, &report);
+	else
 		hs_report_print(stdout, &report);
-	}
 	return HS_EXIT_DONE;
 }
 

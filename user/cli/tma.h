@@ -18,9 +18,9 @@ struct hs_tma_options {
 /* The trees of one interval, which ended at @time_s. The @first brings the heading. */
 void hs_tma_print_interval(const struct hs_tma_options *options, const struct hs_tma_result *result,
 			   double time_s, bool first);
-/* The trees of the whole run. Takes @more, whose keys are added to the JSON; it may be NULL. */
+/* The trees of the whole run. JSON also has those of the tasks of @aggregator, or NULL. */
 void hs_tma_print_total(const struct hs_tma_options *options, const struct hs_tma_result *result,
-			json_t *more, bool first);
+			const struct hs_aggregator *aggregator, bool first);
 
 /* Prints the trees of the options' target or recording. */
 int hs_tma_of_counters(const struct hs_tma_options *options, struct hs_err *err);

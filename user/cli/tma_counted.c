@@ -68,11 +68,7 @@ static int print_results(const struct window *window, struct hs_err *err)
 	if (g_hash_table_size(aggregator->profile->workloads) > 1 && !options->filter.workloads)
 		hs_say("the tree of the whole run is that of W%u; --workload takes another",
 		       workload);
-	hs_tma_print_total(
-		options, &total,
-		options->json ? json_pack("{so}", "tasks", hs_export_task_trees_json(aggregator))
-			      : NULL,
-		!window->has_printed);
+	hs_tma_print_total(options, &total, aggregator, !window->has_printed);
 	if (options->json)
 		return 0;
 	if (options->csv_separator && options->per_task)

@@ -1,14 +1,21 @@
 #include <math.h>
 
 #include "cli/tma.h"
+#include "export/top_down.h"
 
+/* @time_s is NaN for the whole run. */
 static void print_json(const struct hs_tma_options *options, const struct hs_tma_result *result,
-		       json_t *more)
+		       double time_s, const struct hs_aggregator *aggregator)
 {
-	json_auto_t *document = hs_export_tma_json(result);
+	struct hs_json_stream stream = { .out = stdout, .one_line = options->interval_ms };
 
-	json_object_update_new(document, more);
-	hs_json_print(stdout, document, options->interval_ms);
+	hs_json_open_object(&stream, NULL);
+	hs_json_put_members(&stream, hs_export_tma_json(result));
+	if (!isnan(time_s))
+		hs_json_put(&stream, "time_s", json_real(time_s));
+	if (aggregator)
+		hs_export_put_task_trees(&stream, aggregator);
+	hs_json_close(&stream);
 }
 
 static void print_start(const struct hs_tma_options *options, const struct hs_tma_result *result)
@@ -38,7 +45,7 @@ void hs_tma_print_interval(const struct hs_tma_options *options, const struct hs
 	if (first)
 		print_start(options, result);
 	if (options->json) {
-		print_json(options, result, json_pack("{sf}", "time_s", time_s));
+		print_json(options, result, time_s, NULL);
 	} else if (options->csv_separator) {
 		hs_export_tma_csv(stdout, result, &(struct hs_tma_scope){ .time_s = time_s },
 				  options->csv_separator);
@@ -52,15 +59,14 @@ void hs_tma_print_interval(const struct hs_tma_options *options, const struct hs
 }
 
 void hs_tma_print_total(const struct hs_tma_options *options, const struct hs_tma_result *result,
-			json_t *more, bool first)
+			const struct hs_aggregator *aggregator, bool first)
 {
 	if (first)
 		print_start(options, result);
 	if (options->json) {
-		print_json(options, result, more);
+		print_json(options, result, NAN, aggregator);
 		return;
 	}
-	json_decref(more);
 	if (options->csv_separator) {
 		hs_export_tma_csv(stdout, result, &(struct hs_tma_scope){ .time_s = NAN },
 				  options->csv_separator);

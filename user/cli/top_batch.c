@@ -17,13 +17,10 @@ static bool print_update(const struct hs_top_options *options, const struct hs_s
 	query.finished_since_ns = snapshot->has_ended ? 0 : snapshot->interval_start_ns;
 	hs_auto(hs_rows) struct hs_rows *rows = hs_rows_new(snapshot, &query);
 
-	if (options->is_json) {
-		json_auto_t *json = hs_export_top_json(snapshot, rows);
-
-		hs_json_print(stdout, json, true);
-	} else {
+	if (options->is_json)
+		hs_export_top_json(stdout, snapshot, rows);
+	else
 		hs_export_top_text(stdout, snapshot, rows, query.by_process, options->interval_ns);
-	}
 	if (!fflush(stdout) && !ferror(stdout))
 		return true;
 	if (errno == EPIPE) /* the reader has had enough, as `head` does */

@@ -1,12 +1,11 @@
 /* The report's sections on blocks, branches and loads. */
 #pragma once
 
-#include <jansson.h>
-
+#include "base/json_stream.h"
 #include "profile/profile.h"
 
-/* Adds `weight`, `blocks`, `branches` and `loads` of the whole profile to @object. */
-void hs_export_add_hotspots(json_t *object, const struct hs_profile *profile);
+/* Adds `weight`, `blocks`, `branches` and `loads` of the whole profile to the open object. */
+void hs_export_put_hotspots(struct hs_json_stream *stream, const struct hs_profile *profile);
 /* Adds short lists of `blocks`, `branches` and `loads` of one phase. */
 void hs_export_add_phase_hotspots(json_t *object, const struct hs_profile *profile,
 				  const struct hs_interval *phase);

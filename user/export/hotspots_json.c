@@ -58,22 +58,22 @@ static json_t *mispredicting_json(const struct hs_profile *profile,
 	return list;
 }
 
-static json_t *ranges_json(const struct hs_profile *profile)
+static void put_ranges(struct hs_json_stream *stream, const struct hs_profile *profile)
 {
 	g_autoptr(GArray) ranges = hs_hot_ranges(profile);
-	json_t *list = json_array();
 
+	hs_json_open_list(stream, "ranges");
 	for (u32 i = 0; i < ranges->len; i++) {
 		const struct hs_range_count *range =
 			&g_array_index(ranges, struct hs_range_count, i);
 
-		json_array_append_new(list, json_pack("{so so so so}", "object",
-						      hs_json_text(range->object), "start",
-						      hs_json_address(range->start), "end",
-						      hs_json_address(range->end), "count",
-						      hs_json_count(range->count)));
+		hs_json_put(stream, NULL,
+			    json_pack("{so so so so}", "object", hs_json_text(range->object),
+				      "start", hs_json_address(range->start), "end",
+				      hs_json_address(range->end), "count",
+				      hs_json_count(range->count)));
 	}
-	return list;
+	hs_json_close(stream);
 }
 
 static json_t *branches_json(const struct hs_profile *profile)
@@ -101,13 +101,13 @@ static json_t *branches_json(const struct hs_profile *profile)
 			    json_pack("{so so}", "duplicate", hs_json_count(totals->duplicates),
 				      "impossible", hs_json_count(totals->impossible)));
 	json_object_set_new(object, "mispredicting", mispredicting_json(profile, NULL, ROWS));
-	json_object_set_new(object, "ranges", ranges_json(profile));
 	return object;
 }
 
 static json_t *load_count_json(const struct hs_load_count *count)
 {
-	return json_pack("{so so}", "samples", hs_json_count(count->samples), "mean_cycles",
+	return json_pack("{so so so}", "samples", hs_json_count(count->samples), "loads",
+			 hs_json_count(count->loads), "mean_cycles",
 			 hs_json_real(hs_load_mean_cycles(count)));
 }
 
@@ -150,15 +150,18 @@ static json_t *loads_json(const struct hs_profile *profile, const struct hs_inte
 	return object;
 }
 
-void hs_export_add_hotspots(json_t *object, const struct hs_profile *profile)
+void hs_export_put_hotspots(struct hs_json_stream *stream, const struct hs_profile *profile)
 {
 	struct hs_interval all = {};
 
 	hs_hotspots_sum_all(profile, &all);
-	json_object_set_new(object, "weight", hs_json_text(hs_hotspots_weight_name(profile)));
-	json_object_set_new(object, "blocks", blocks_json(profile, &all, ROWS));
-	json_object_set_new(object, "branches", branches_json(profile));
-	json_object_set_new(object, "loads", loads_json(profile, &all, ROWS));
+	hs_json_put(stream, "weight", hs_json_text(hs_hotspots_weight_name(profile)));
+	hs_json_put(stream, "blocks", blocks_json(profile, &all, ROWS));
+	hs_json_open_object(stream, "branches");
+	hs_json_put_members(stream, branches_json(profile));
+	put_ranges(stream, profile);
+	hs_json_close(stream);
+	hs_json_put(stream, "loads", loads_json(profile, &all, ROWS));
 	hs_interval_release(&all);
 }
 

@@ -100,7 +100,7 @@ static void print_mispredicts(FILE *out, const struct hs_profile *profile, u32 r
 static void print_load_count(FILE *out, const struct hs_load_count *count, double share)
 {
 	fprintf(out, "%5.1f%% %10" PRIu64 "  ", share, count->samples);
-	if (count->timed_samples)
+	if (count->timed_loads)
 		fprintf(out, "%8.0f  ", hs_load_mean_cycles(count));
 	else
 		fprintf(out, "%8s  ", "-");
@@ -109,7 +109,7 @@ static void print_load_count(FILE *out, const struct hs_load_count *count, doubl
 static void print_latency(FILE *out, const struct hs_load_summary *summary)
 {
 	fprintf(out, "%" PRIu64 " sampled", summary->all.samples);
-	if (summary->all.timed_samples)
+	if (summary->all.timed_loads)
 		fprintf(out, "; cycles: mean %.0f, median %u, 99th percentile %u",
 			hs_load_mean_cycles(&summary->all), summary->median_cycles,
 			summary->p99_cycles);
@@ -133,7 +133,7 @@ static void print_loads(FILE *out, const struct hs_profile *profile, const struc
 
 		if (!count->samples)
 			continue;
-		print_load_count(out, count, hs_percent(count->samples, summary.all.samples));
+		print_load_count(out, count, hs_percent(count->loads, summary.all.loads));
 		fprintf(out, "%s\n", hs_load_source_name(source));
 	}
 	fprintf(out, "\n%6s %10s  %8s  LOAD%s\n", "SHARE", "SAMPLES", "CYCLES",
@@ -142,9 +142,8 @@ static void print_loads(FILE *out, const struct hs_profile *profile, const struc
 		const struct hs_load_count *load = &g_array_index(loads, struct hs_load_count, i);
 
 		print_load_count(out, load,
-				 summary.all.cycles
-					 ? hs_percent(load->cycles, summary.all.cycles)
-					 : hs_percent(load->samples, summary.all.samples));
+				 summary.all.cycles ? hs_percent(load->cycles, summary.all.cycles)
+						    : hs_percent(load->loads, summary.all.loads));
 		print_site(out, load->site);
 	}
 }
@@ -175,7 +174,7 @@ static void print_phase_loads(FILE *out, const struct hs_interval *phase)
 	for (int source = 0; source < HS_LOAD_SOURCES; source++) {
 		if (summary.by_source[source].samples) {
 			fprintf(out, "%s%s %.0f%%", lead, hs_load_source_name(source),
-				hs_percent(summary.by_source[source].samples, summary.all.samples));
+				hs_percent(summary.by_source[source].loads, summary.all.loads));
 			lead = ", ";
 		}
 	}

@@ -1,8 +1,6 @@
 /* The report on a recording that has been read to its end. */
 #pragma once
 
-#include <jansson.h>
-
 #include "aggregator/aggregator.h"
 
 struct hs_report {
@@ -10,5 +8,5 @@ struct hs_report {
 	u32 rows; /* of each list in the text; JSON has them all */
 };
 
-json_t *hs_report_json(const struct hs_report *report);
+void hs_report_print_json(FILE *out, const struct hs_report *report);
 void hs_report_print(FILE *out, const struct hs_report *report);

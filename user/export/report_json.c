@@ -1,7 +1,7 @@
 #include "aggregator/history.h"
 #include "aggregator/hot_code.h"
 #include "aggregator/summary.h"
-#include "base/json.h"
+#include "base/json_stream.h"
 #include "code/unnamed.h"
 #include "export/hotspots.h"
 #include "export/profile_json.h"
@@ -58,28 +58,29 @@ static json_t *workload_json(const struct hs_profile *profile, const struct hs_w
 	return object;
 }
 
-static json_t *workloads_json(const struct hs_report *report)
+static void put_workloads(struct hs_json_stream *stream, const struct hs_report *report)
 {
 	g_autoptr(GList) workloads = hs_report_workloads(report);
-	json_t *list = json_array();
 
+	hs_json_open_list(stream, "workloads");
 	for (const GList *link = workloads; link; link = link->next)
-		json_array_append_new(list, workload_json(report->aggregator->profile, link->data));
-	return list;
+		hs_json_put(stream, NULL, workload_json(report->aggregator->profile, link->data));
+	hs_json_close(stream);
 }
 
-static json_t *spans_json(const struct hs_task *task)
+static void put_spans(struct hs_json_stream *stream, const struct hs_task *task)
 {
 	g_autoptr(GArray) spans = hs_history_spans(task);
-	json_t *list = json_array();
 
+	hs_json_open_list(stream, "phases");
 	for (u32 i = 0; i < spans->len; i++) {
 		const struct hs_span *span = &g_array_index(spans, struct hs_span, i);
 
-		json_array_append_new(list, hs_export_span_json(span->phase->label, span->start_ns,
-								span->end_ns, span->samples));
+		hs_json_put(stream, NULL,
+			    hs_export_span_json(span->phase->label, span->start_ns, span->end_ns,
+						span->samples));
 	}
-	return list;
+	hs_json_close(stream);
 }
 
 static json_t *phase_json(const struct hs_profile *profile, const struct hs_task *task,
@@ -100,7 +101,8 @@ static json_t *phase_json(const struct hs_profile *profile, const struct hs_task
 			 hs_json_real(hs_phase_percent(task, phase)), "functions", functions);
 }
 
-static json_t *task_json(const struct hs_aggregator *aggregator, const struct hs_task *task)
+static void put_task(struct hs_json_stream *stream, const struct hs_aggregator *aggregator,
+		     const struct hs_task *task)
 {
 	json_t *object = json_object(), *phases = json_array();
 
@@ -131,20 +133,22 @@ static json_t *task_json(const struct hs_aggregator *aggregator, const struct hs
 	json_object_set_new(object, "container", hs_json_known_text(task->container));
 	json_object_set_new(object, "inner_pid", hs_json_known_count(task->inner_pid));
 	json_object_set_new(object, "inner_tid", hs_json_known_count(task->inner_tid));
-	json_object_set_new(object, "phases", spans_json(task));
 	json_object_set_new(object, "phase_totals", phases);
 	hs_export_add_top_down(object, aggregator, task, NULL);
-	return object;
+	hs_json_open_object(stream, NULL);
+	hs_json_put_members(stream, object);
+	put_spans(stream, task);
+	hs_json_close(stream);
 }
 
-static json_t *tasks_json(const struct hs_aggregator *aggregator)
+static void put_tasks(struct hs_json_stream *stream, const struct hs_aggregator *aggregator)
 {
 	g_autoptr(GPtrArray) tasks = hs_summary_tasks(aggregator->profile);
-	json_t *list = json_array();
 
+	hs_json_open_list(stream, "tasks");
 	for (u32 i = 0; i < tasks->len; i++)
-		json_array_append_new(list, task_json(aggregator, tasks->pdata[i]));
-	return list;
+		put_task(stream, aggregator, tasks->pdata[i]);
+	hs_json_close(stream);
 }
 
 static json_t *object_json(const struct hs_share *share)
@@ -170,11 +174,11 @@ static json_t *function_json(const struct hs_share *share)
 }
 
 /* Takes @shares. */
-static json_t *shares_json(const struct hs_profile *profile, GArray *shares,
-			   json_t *(*row_json)(const struct hs_share *))
+static void put_shares(struct hs_json_stream *stream, const char *key,
+		       const struct hs_profile *profile, GArray *shares,
+		       json_t *(*row_json)(const struct hs_share *))
 {
-	json_t *list = json_array();
-
+	hs_json_open_list(stream, key);
 	for (u32 i = 0; i < shares->len; i++) {
 		const struct hs_share *share = &g_array_index(shares, struct hs_share, i);
 		json_t *row = row_json(share);
@@ -182,10 +186,10 @@ static json_t *shares_json(const struct hs_profile *profile, GArray *shares,
 		json_object_set_new(
 			row, "percent",
 			hs_json_real(hs_portion_percent(share->portion, profile->portion)));
-		json_array_append_new(list, row);
+		hs_json_put(stream, NULL, row);
 	}
 	g_array_unref(shares);
-	return list;
+	hs_json_close(stream);
 }
 
 static json_t *losses_json(const u64 *losses)
@@ -196,36 +200,35 @@ static json_t *losses_json(const u64 *losses)
 			 hs_json_count(losses[HS_LOSS_LATE]));
 }
 
-json_t *hs_report_json(const struct hs_report *report)
+void hs_report_print_json(FILE *out, const struct hs_report *report)
 {
 	const struct hs_profile *profile = report->aggregator->profile;
 	const struct hs_damage *damage = &report->aggregator->input->damage;
 	const struct hs_session *session = hs_profile_session(profile);
 	g_autofree char *event = hs_main_event_name(profile);
-	json_t *object = json_object();
+	struct hs_json_stream *stream = &(struct hs_json_stream){ .out = out };
 
-	json_object_set_new(object, "source", hs_json_known_text(session->source));
-	json_object_set_new(object, "evidence", hs_export_evidence_json(session));
-	json_object_set_new(object, "samples", hs_json_count(profile->samples));
-	json_object_set_new(object, "event", hs_json_text(event));
-	json_object_set_new(object, "event_samples", hs_json_count(profile->portion.samples));
-	json_object_set_new(object, "cpu_time_lacks_kernel",
-			    json_boolean(hs_summary_lacks_kernel_time(profile)));
-	json_object_set_new(object, "lost", hs_json_count(hs_profile_lost(profile)));
-	json_object_set_new(object, "losses", losses_json(profile->losses));
-	json_object_set_new(object, "truncated", json_boolean(damage->truncated));
-	json_object_set_new(object, "damaged_chunks", hs_json_count(damage->chunks));
-	json_object_set_new(object, "start_ns", hs_json_count(profile->start_ns));
-	json_object_set_new(object, "end_ns", hs_json_count(profile->end_ns));
-	json_object_set_new(object, "workloads", workloads_json(report));
-	hs_report_add_places(object, report);
-	json_object_set_new(object, "tasks", tasks_json(report->aggregator));
-	json_object_set_new(object, "top_down", hs_export_top_down_json(report->aggregator));
-	json_object_set_new(object, "reuse", hs_reuse_section_json(profile));
-	json_object_set_new(object, "objects",
-			    shares_json(profile, hs_summary_objects(profile), object_json));
-	json_object_set_new(object, "functions",
-			    shares_json(profile, hs_summary_functions(profile), function_json));
-	hs_export_add_hotspots(object, profile);
-	return object;
+	hs_json_open_object(stream, NULL);
+	hs_json_put(stream, "source", hs_json_known_text(session->source));
+	hs_json_put(stream, "evidence", hs_export_evidence_json(session));
+	hs_json_put(stream, "samples", hs_json_count(profile->samples));
+	hs_json_put(stream, "event", hs_json_text(event));
+	hs_json_put(stream, "event_samples", hs_json_count(profile->portion.samples));
+	hs_json_put(stream, "cpu_time_lacks_kernel",
+		    json_boolean(hs_summary_lacks_kernel_time(profile)));
+	hs_json_put(stream, "lost", hs_json_count(hs_profile_lost(profile)));
+	hs_json_put(stream, "losses", losses_json(profile->losses));
+	hs_json_put(stream, "truncated", json_boolean(damage->truncated));
+	hs_json_put(stream, "damaged_chunks", hs_json_count(damage->chunks));
+	hs_json_put(stream, "start_ns", hs_json_count(profile->start_ns));
+	hs_json_put(stream, "end_ns", hs_json_count(profile->end_ns));
+	put_workloads(stream, report);
+	hs_report_put_places(stream, report);
+	put_tasks(stream, report->aggregator);
+	hs_json_put(stream, "top_down", hs_export_top_down_json(report->aggregator));
+	hs_json_put(stream, "reuse", hs_reuse_section_json(profile));
+	put_shares(stream, "objects", profile, hs_summary_objects(profile), object_json);
+	put_shares(stream, "functions", profile, hs_summary_functions(profile), function_json);
+	hs_export_put_hotspots(stream, profile);
+	hs_json_close(stream);
 }

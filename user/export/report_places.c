@@ -140,34 +140,36 @@ static GPtrArray *gather_caveats(const struct hs_report *report)
 	return caveats;
 }
 
-static json_t *places_json(const struct hs_report *report, const char *key, bool by_container)
+static void put_list(struct hs_json_stream *stream, const struct hs_report *report,
+		     const char *title, const char *key, bool by_container)
 {
 	g_autoptr(GArray) places = sum_places(report, by_container);
-	json_t *list = json_array();
 
+	hs_json_open_list(stream, title);
 	for (u32 i = 0; i < places->len; i++) {
 		const struct place *place = &g_array_index(places, struct place, i);
 
-		json_array_append_new(list, json_pack("{so so so so so}", "workload",
-						      hs_json_count(place->workload), key,
-						      hs_json_text(place->name), "tasks",
-						      hs_json_count(place->tasks), "samples",
-						      hs_json_count(place->samples), "percent",
-						      hs_json_real(place->percent)));
+		hs_json_put(stream, NULL,
+			    json_pack("{so so so so so}", "workload",
+				      hs_json_count(place->workload), key,
+				      hs_json_text(place->name), "tasks",
+				      hs_json_count(place->tasks), "samples",
+				      hs_json_count(place->samples), "percent",
+				      hs_json_real(place->percent)));
 	}
-	return list;
+	hs_json_close(stream);
 }
 
-void hs_report_add_places(json_t *object, const struct hs_report *report)
+void hs_report_put_places(struct hs_json_stream *stream, const struct hs_report *report)
 {
 	g_autoptr(GPtrArray) caveats = gather_caveats(report);
 	json_t *list = json_array();
 
 	for (u32 i = 0; i < caveats->len; i++)
 		json_array_append_new(list, hs_json_text(caveats->pdata[i]));
-	json_object_set_new(object, "caveats", list);
-	json_object_set_new(object, "cgroups", places_json(report, "cgroup", false));
-	json_object_set_new(object, "containers", places_json(report, "container", true));
+	hs_json_put(stream, "caveats", list);
+	put_list(stream, report, "cgroups", "cgroup", false);
+	put_list(stream, report, "containers", "container", true);
 }
 
 void hs_report_print_caveats(FILE *out, const struct hs_report *report)

@@ -1,10 +1,11 @@
 /* The parts of a report that say where samples came from: workloads, cgroups and containers. */
 #pragma once
 
+#include "base/json_stream.h"
 #include "export/report.h"
 
 /* Adds `cgroups`, `containers` and `caveats` to the report's JSON. */
-void hs_report_add_places(json_t *object, const struct hs_report *report);
+void hs_report_put_places(struct hs_json_stream *stream, const struct hs_report *report);
 /* Prints what the reader has to know to believe the figures. */
 void hs_report_print_caveats(FILE *out, const struct hs_report *report);
 /* Prints each list only if it tells samples apart. */

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "aggregator/rows.h"
-#include "base/json.h"
+#include "base/json_stream.h"
 
-json_t *hs_export_top_json(const struct hs_snapshot *snapshot, struct hs_rows *rows);
+void hs_export_top_json(FILE *out, const struct hs_snapshot *snapshot, struct hs_rows *rows);
 /* Each timeline has a letter for each @column_ns. */
 void hs_export_top_text(FILE *out, const struct hs_snapshot *snapshot, struct hs_rows *rows,
 			bool by_process, u64 column_ns);

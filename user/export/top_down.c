@@ -62,32 +62,50 @@ static GArray *list_subjects(const struct hs_aggregator *aggregator, u32 max_tas
 
 #define SUBJECT(subjects, i) (&g_array_index(subjects, struct subject, i))
 
-static json_t *task_json(const struct hs_task *task, json_t *trees, json_t *phases)
+static json_t *trees_json(const struct hs_aggregator *aggregator, const struct hs_task *task,
+			  const struct hs_phase *phase)
 {
-	return json_pack("{sI si si so so so}", "workload", (json_int_t)task->key.workload, "pid",
-			 task->key.pid, "tid", task->key.tid, "comm", hs_json_text(task->comm),
-			 "trees", trees, "phases", phases);
+	hs_auto_tma_result struct hs_tma_result result = {};
+	struct hs_err ignored;
+
+	return hs_top_down_of(aggregator, task, phase, &result, &ignored)
+		       ? NULL
+		       : hs_export_tma_trees(&result, true);
 }
 
-json_t *hs_export_task_trees_json(const struct hs_aggregator *aggregator)
+static json_t *phases_json(const struct hs_aggregator *aggregator, const struct hs_task *task)
 {
-	g_autoptr(GArray) subjects = list_subjects(aggregator, UINT32_MAX, false);
-	json_t *tasks = json_array(), *phases = NULL;
+	json_t *list = json_array();
 
-	for (guint i = 0; i < subjects->len; i++) {
-		const struct subject *subject = SUBJECT(subjects, i);
-		json_t *trees = hs_export_tma_trees(&subject->result, true);
+	for (u32 i = 0; task->timeline && i < task->timeline->phases->len; i++) {
+		const struct hs_phase *phase = task->timeline->phases->pdata[i];
+		json_t *trees = trees_json(aggregator, task, phase);
 
-		if (subject->phase) {
-			json_array_append_new(phases,
-					      json_pack("{ss# so}", "label", &subject->phase->label,
-							1, "trees", trees));
-		} else {
-			phases = json_array();
-			json_array_append_new(tasks, task_json(subject->task, trees, phases));
-		}
+		if (trees)
+			json_array_append_new(list, json_pack("{ss# so}", "label", &phase->label, 1,
+							      "trees", trees));
 	}
-	return tasks;
+	return list;
+}
+
+void hs_export_put_task_trees(struct hs_json_stream *stream, const struct hs_aggregator *aggregator)
+{
+	g_autoptr(GPtrArray) tasks = hs_summary_tasks(aggregator->profile);
+
+	hs_json_open_list(stream, "tasks");
+	for (u32 i = 0; i < tasks->len; i++) {
+		const struct hs_task *task = tasks->pdata[i];
+		json_t *trees = trees_json(aggregator, task, NULL);
+
+		if (trees)
+			hs_json_put(stream, NULL,
+				    json_pack("{sI si si so so so}", "workload",
+					      (json_int_t)task->key.workload, "pid", task->key.pid,
+					      "tid", task->key.tid, "comm",
+					      hs_json_text(task->comm), "trees", trees, "phases",
+					      phases_json(aggregator, task)));
+	}
+	hs_json_close(stream);
 }
 
 void hs_export_task_trees_csv(FILE *out, const struct hs_aggregator *aggregator,
@@ -171,13 +189,7 @@ u32 hs_export_top_down_workload(const struct hs_aggregator *aggregator)
 void hs_export_add_top_down(json_t *object, const struct hs_aggregator *aggregator,
 			    const struct hs_task *task, const struct hs_phase *phase)
 {
-	hs_auto_tma_result struct hs_tma_result result = {};
-	struct hs_err ignored;
-
-	json_object_set_new(object, "top_down",
-			    hs_top_down_of(aggregator, task, phase, &result, &ignored)
-				    ? json_null()
-				    : hs_export_tma_trees(&result, true));
+	json_object_set_new(object, "top_down", trees_json(aggregator, task, phase) ?: json_null());
 }
 
 json_t *hs_export_top_down_json(const struct hs_aggregator *aggregator)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregator/top_down.h"
+#include "base/json_stream.h"
 #include "export/tma.h"
 
 /* {top_down: trees} or, without any, {top_down: null}; for all of @task if @phase is NULL. */
@@ -17,7 +18,8 @@ void hs_export_top_down_text(FILE *out, const struct hs_aggregator *aggregator, 
 u32 hs_export_top_down_workload(const struct hs_aggregator *aggregator);
 
 /* [{workload, pid, tid, comm, trees, phases: [{label, trees}]}], the busiest first. */
-json_t *hs_export_task_trees_json(const struct hs_aggregator *aggregator);
+void hs_export_put_task_trees(struct hs_json_stream *stream,
+			      const struct hs_aggregator *aggregator);
 void hs_export_task_trees_csv(FILE *out, const struct hs_aggregator *aggregator,
 			      const char *separator);
 /* Whole trees, where hs_export_task_lines() gives a line each. */

@@ -73,27 +73,29 @@ static json_t *row_json(struct hs_row *row)
 	return object;
 }
 
-json_t *hs_export_top_json(const struct hs_snapshot *snapshot, struct hs_rows *rows)
+void hs_export_top_json(FILE *out, const struct hs_snapshot *snapshot, struct hs_rows *rows)
 {
 	const struct hs_session *session = snapshot->session;
-	json_t *object = json_object(), *tasks = json_array();
+	struct hs_json_stream *stream = &(struct hs_json_stream){ .out = out, .one_line = true };
 
+	hs_json_open_object(stream, NULL);
+	hs_json_put(stream, "time_ns", hs_json_count(snapshot->time_ns));
+	hs_json_put(stream, "interval_ns",
+		    hs_json_count(snapshot->time_ns - snapshot->interval_start_ns));
+	hs_json_put(stream, "last", json_boolean(snapshot->has_ended));
+	hs_json_put(stream, "source", hs_json_known_text(session->source));
+	hs_json_put(stream, "evidence", hs_export_evidence_json(session));
+	hs_json_put(stream, "samples", hs_json_count(snapshot->samples));
+	hs_json_put(stream, "interval_samples", hs_json_count(snapshot->interval_samples));
+	hs_json_put(stream, "samples_per_s", rounded(hs_snapshot_samples_per_s(snapshot)));
+	hs_json_put(stream, "lost", hs_json_count(snapshot->lost));
+	hs_json_put(stream, "times_throttled", hs_json_count(snapshot->times_throttled));
+	hs_json_put(stream, "overhead_percent", rounded(snapshot->overhead_percent));
+	hs_json_put(stream, "counted_percent", rounded(snapshot->counted_percent));
+	hs_json_put(stream, "forgotten_tasks", hs_json_count(snapshot->forgotten_tasks));
+	hs_json_open_list(stream, "tasks");
 	for (u32 i = 0; i < rows->count; i++)
-		json_array_append_new(tasks, row_json(&rows->at[i]));
-	json_object_set_new(object, "time_ns", hs_json_count(snapshot->time_ns));
-	json_object_set_new(object, "interval_ns",
-			    hs_json_count(snapshot->time_ns - snapshot->interval_start_ns));
-	json_object_set_new(object, "last", json_boolean(snapshot->has_ended));
-	json_object_set_new(object, "source", hs_json_known_text(session->source));
-	json_object_set_new(object, "evidence", hs_export_evidence_json(session));
-	json_object_set_new(object, "samples", hs_json_count(snapshot->samples));
-	json_object_set_new(object, "interval_samples", hs_json_count(snapshot->interval_samples));
-	json_object_set_new(object, "samples_per_s", rounded(hs_snapshot_samples_per_s(snapshot)));
-	json_object_set_new(object, "lost", hs_json_count(snapshot->lost));
-	json_object_set_new(object, "times_throttled", hs_json_count(snapshot->times_throttled));
-	json_object_set_new(object, "overhead_percent", rounded(snapshot->overhead_percent));
-	json_object_set_new(object, "counted_percent", rounded(snapshot->counted_percent));
-	json_object_set_new(object, "forgotten_tasks", hs_json_count(snapshot->forgotten_tasks));
-	json_object_set_new(object, "tasks", tasks);
-	return object;
+		hs_json_put(stream, NULL, row_json(&rows->at[i]));
+	hs_json_close(stream);
+	hs_json_close(stream);
 }

@@ -94,18 +94,25 @@ void hs_loads_tally(struct hs_interval *interval, const struct hs_sample *sample
 	if (!is_load(sample, latency))
 		return;
 	enum hs_load_source source = hs_load_source_of(sample->data_source);
+	u64 loads = MIN(hs_sample_period(sample), UINT32_MAX);
 
-	hs_interval_tally(interval, HS_TALLY_MEMORY, hs_load_key(HS_LOADS_BY_SOURCE, source), 1);
-	hs_interval_tally(interval, HS_TALLY_MEMORY, hs_load_key(HS_LOADS_BY_SITE, site_id), 1);
+	hs_interval_tally(interval, HS_TALLY_MEMORY, hs_load_key(HS_LOAD_SAMPLES_BY_SOURCE, source),
+			  1);
+	hs_interval_tally(interval, HS_TALLY_MEMORY, hs_load_key(HS_LOAD_SAMPLES_BY_SITE, site_id),
+			  1);
+	hs_interval_tally(interval, HS_TALLY_MEMORY, hs_load_key(HS_LOADS_BY_SOURCE, source),
+			  loads);
+	hs_interval_tally(interval, HS_TALLY_MEMORY, hs_load_key(HS_LOADS_BY_SITE, site_id), loads);
 	if (!latency)
 		return;
 	int dropped_bits = MAX((int)g_bit_storage(latency) - LATENCY_BITS, 0);
 	const struct hs_pair amounts[] = {
-		{ hs_load_key(HS_TIMED_LOADS_BY_SOURCE, source), 1 },
-		{ hs_load_key(HS_LOAD_CYCLES_BY_SOURCE, source), latency },
-		{ hs_load_key(HS_TIMED_LOADS_BY_SITE, site_id), 1 },
-		{ hs_load_key(HS_LOAD_CYCLES_BY_SITE, site_id), latency },
-		{ hs_load_key(HS_LOADS_BY_LATENCY, latency >> dropped_bits << dropped_bits), 1 },
+		{ hs_load_key(HS_TIMED_LOADS_BY_SOURCE, source), loads },
+		{ hs_load_key(HS_LOAD_CYCLES_BY_SOURCE, source), loads * latency },
+		{ hs_load_key(HS_TIMED_LOADS_BY_SITE, site_id), loads },
+		{ hs_load_key(HS_LOAD_CYCLES_BY_SITE, site_id), loads * latency },
+		{ hs_load_key(HS_LOADS_BY_LATENCY, latency >> dropped_bits << dropped_bits),
+		  loads },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)

@@ -21,8 +21,13 @@ enum hs_load_source {
 	HS_LOAD_SOURCES,
 };
 
-/* A key of HS_TALLY_MEMORY is one of these above a 32-bit index. */
+/*
+ * A key of HS_TALLY_MEMORY is one of these above a 32-bit index. The first two count samples. In
+ * the rest, a sample stands for as many loads as its period.
+ */
 enum hs_load_tally {
+	HS_LOAD_SAMPLES_BY_SOURCE,
+	HS_LOAD_SAMPLES_BY_SITE,
 	HS_LOADS_BY_SOURCE,
 	HS_TIMED_LOADS_BY_SOURCE,
 	HS_LOAD_CYCLES_BY_SOURCE,

@@ -167,7 +167,9 @@ static void mark_streams(const struct hs_profile *profile, struct hs_workload *w
 
 	if (keeps_marks && (!profile->prefers_time || first->unit != HS_UNIT_OTHER))
 		return;
-	if (first && first->flags & HS_STREAM_AUXILIARY && workload->session)
+	if (first && workload->session &&
+	    (first->flags & HS_STREAM_AUXILIARY ||
+	     (profile->wanted_event && workload->streams->len > 1)))
 		workload->session->session.evidence = evidence_of(first);
 	if (first)
 		g_ptr_array_add(chosen, first);

@@ -25,6 +25,8 @@ struct hs_input {
 	GPtrArray *rings; /* of GBytes: the other files of a perf.data directory; else NULL */
 	bool lacks_a_ring;
 	bool is_mapped;
+	bool wants_group_members; /* as samples of their own: see perf_group.h. Set it before
+				     reading */
 	u64 written_unix_ns; /* when the file last changed; 0 if unknown */
 	size_t released_bytes;
 	struct hs_damage damage;

@@ -7,6 +7,7 @@
 #include "trace/perf_data.h"
 
 #include "trace/merger.h"
+#include "trace/perf_group.h"
 #include "trace/perf_record.h"
 #include "trace/perf_streams.h"
 #include "trace/perf_walk.h"
@@ -42,6 +43,8 @@ struct reader {
 	u64 held_events;
 	u64 start_ns, now_ns, limit_ns;
 	u64 kernel_start; /* 0 if unknown */
+	bool reads_groups;
+	struct hs_u64map group_counts;
 	u64 lost_in_rings, lost_by_counters;
 
 	GPtrArray *preamble; /* of struct hs_event: the session and streams */
@@ -355,6 +358,35 @@ static int open_reader(struct hs_input *input, struct hs_cursor contents, struct
 	return 0;
 }
 
+/* Gives reader->event its period by the counts that it holds, and makes samples of the others. */
+static void weigh_by_group(const struct hs_input *input, struct reader *reader)
+{
+	const struct hs_perf_header *header = &reader->header;
+	struct hs_event member = reader->event;
+	const struct perf_event_attr *attr = &hs_perf_event_at(header, member.sample.stream)->attr;
+	u64 id;
+
+	if (!hs_perf_reads_group(attr))
+		return;
+	struct hs_perf_group_reads reads =
+		hs_perf_group_reads(attr, reader->file->walk.body, member.tid);
+
+	while (hs_perf_group_next(&reads, &reader->group_counts, &id, &member.sample.period)) {
+		u32 index = hs_u64map_get(&header->event_by_id, id) - 1;
+
+		if (index == reader->event.sample.stream) {
+			reader->event.sample.period = member.sample.period;
+		} else if (input->wants_group_members && index < header->events->len &&
+			   member.sample.period) {
+			member.sample.stream = index;
+			member.sample.flags &= ~HS_SAMPLE_TIMER;
+			if (hs_perf_attr_is_timer(&hs_perf_event_at(header, index)->attr))
+				member.sample.flags |= HS_SAMPLE_TIMER;
+			hold(reader, &member);
+		}
+	}
+}
+
 /* Returns whether the next record is one for reader->event. */
 static bool read_record(struct hs_input *input, struct reader *reader)
 {
@@ -367,6 +399,8 @@ static bool read_record(struct hs_input *input, struct reader *reader)
 		input->damage.chunks++;
 		input->damage.bytes += reader->file->walk.header.size;
 	}
+	if (reader->reads_groups && ret > 0 && reader->event.type == HS_EVENT_SAMPLE)
+		weigh_by_group(input, reader);
 	return ret > 0 && !is_initial;
 }
 
@@ -378,7 +412,7 @@ static void begin_stretch(struct hs_input *input, struct reader *reader)
 
 	release_what_was_read(input, file);
 	look_ahead(reader);
-	if (!reader->held_events && !stretch->is_unsorted &&
+	if (!reader->held_events && !reader->reads_groups && !stretch->is_unsorted &&
 	    stretch->latest_ns <= reader->limit_ns) {
 		reader->records_in_order = STRETCH_RECORDS;
 		return;
@@ -418,13 +452,26 @@ static const struct hs_event *amend(struct reader *reader, const struct hs_event
 	return &reader->event;
 }
 
+static const struct hs_event *note_groups(const struct hs_input *input, struct reader *reader,
+					  struct hs_event *event)
+{
+	if (event->type != HS_EVENT_STREAM ||
+	    !hs_perf_reads_group(&hs_perf_event_at(&reader->header, event->stream.index)->attr))
+		return event;
+	reader->reads_groups = true;
+	if (input->wants_group_members)
+		event->stream.flags &= ~(u64)(HS_STREAM_EMPTY | HS_STREAM_AUXILIARY);
+	return event;
+}
+
 static int next_event(struct hs_input *input, const struct hs_event **event,
 		      G_GNUC_UNUSED struct hs_err *err)
 {
 	struct reader *reader = input->reader;
 
 	if (reader->next_in_preamble < reader->preamble->len) {
-		*event = reader->preamble->pdata[reader->next_in_preamble++];
+		*event = note_groups(input, reader,
+				     reader->preamble->pdata[reader->next_in_preamble++]);
 		return 1;
 	}
 	const struct hs_event *next = next_in_order(input, reader);
@@ -446,6 +493,7 @@ static void close_reader(void *data)
 		g_array_unref(reader->files[i].stretches);
 	}
 	g_free(reader->files);
+	hs_u64map_release(&reader->group_counts);
 	hs_merger_free(reader->merger);
 	g_ptr_array_unref(reader->preamble);
 	g_free(reader);
