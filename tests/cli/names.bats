@@ -98,6 +98,14 @@ serve() {
 	expect_json report.json '(.functions[0].name | . == "first" or . == null) and .functions[1].name == "second"'
 }
 
+@test "a file without a build id that is written over during a recording keeps its names apart" {
+	build first first -Wl,--build-id=none
+	build second second -Wl,--build-id=none
+	hwsamp_record -o run.hws -- sh -c 'cp first app; ./app 0.15; cp second app; ./app 0.05'
+	report run.hws
+	expect_json report.json '(.functions[0].name | . == "first" or . == null) and .functions[1].name == "second"'
+}
+
 @test "--symfs names a recording afterwards, from the whole build or its debug file" {
 	mkdir whole split wrong
 	for options in '' '-fno-asynchronous-unwind-tables' '-Wl,--build-id=none'; do
@@ -177,6 +185,22 @@ serve() {
 		report perf.data --symfs $symfs
 		mostly_in ran
 	done
+}
+
+@test "perf's copy of kallsyms names the kernel of another boot" {
+	((EUID == 0)) || skip "sampling the kernel needs root"
+	perf record -q --no-bpf-event -e cpu-clock:k -F 4000 -o perf.data -- dd if=/dev/urandom of=/dev/null bs=1M count=30 status=none
+	report perf.data
+	expected=$(jq -r '.functions[0].name | strings' report.json)
+	# The recording gets another release, and the copy other addresses.
+	release=$(uname -r)
+	LC_ALL=C sed -i "s/$release/X${release:1}/g" perf.data
+	sed -i 's/^ffffffff/fffffff0/' .debug/*kallsyms*/*/kallsyms
+	report perf.data
+	expect_json report.json ".functions[0].name == \"$expected\""
+	rm -r .debug
+	report perf.data
+	unnamed_because 'another boot'
 }
 
 @test "MiniDebugInfo names a stripped program, and a damaged one is passed over" {

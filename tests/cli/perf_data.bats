@@ -181,6 +181,7 @@ agrees_with_perf() {
 
 @test "kernel samples of this boot get their names, and those of another address do not" {
 	((EUID == 0)) || skip "sampling the kernel needs root"
+	export HOME=$PWD
 	perf record -q -N --no-bpf-event -e cpu-clock:k -F 4000 -o perf.data -- dd if=/dev/urandom of=/dev/null bs=1M count=30 status=none
 	hwsamp report perf.data --json >report.json
 	read -r samples name < <(perf script -i perf.data -F ip,sym | awk '{ print $2 }' | sort | uniq -c | sort -rn)

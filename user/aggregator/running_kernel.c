@@ -51,10 +51,11 @@ static void on_event(void *context, const struct hs_event *event,
 	const struct hs_session *session = hs_workload_session(attribution->workload);
 	struct hs_build_id running = hs_kernel_build_id();
 
+	profile->images.kernel_start = g_ascii_strtoull(event->note.text, NULL, 16);
 	if (is_this_machine(session) &&
 	    (!session->kernel_build_id.size ||
 	     hs_build_id_equal(&session->kernel_build_id, &running)) &&
-	    is_loaded_at(g_ascii_strtoull(event->note.text, NULL, 16)))
+	    is_loaded_at(profile->images.kernel_start))
 		profile->images.open_kernel = hs_kernel_symbols_open;
 }
 

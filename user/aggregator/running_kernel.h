@@ -2,5 +2,5 @@
 
 #include "aggregator/aggregator.h"
 
-/* Lets @profile name kernel addresses if its perf.data turns out to be of the running kernel. */
+/* Tells @profile how the machine and kernel of its perf.data relate to the running ones. */
 struct hs_observer hs_running_kernel_observer(struct hs_profile *profile);

@@ -23,35 +23,53 @@ static struct hs_elf_file *open_build(char *path, const struct hs_build_id *id,
 }
 
 /*
- * In perf's cache, .build-id/XX/REST leads to a directory with `elf` or `vdso`, and perhaps
- * `debug` (tools/perf/util/build-id.c in Linux). Before perf 4.8 it led to the binary itself.
- * Debug packages have REST.debug in the same layout.
+ * The paths .build-id/XX/REST that may exist. In perf's cache, each leads to a directory with
+ * `elf`, `vdso` or `kallsyms`, and perhaps `debug` (tools/perf/util/build-id.c in Linux); in old
+ * ones, to the binary itself. Debug packages have REST.debug in the same layout.
  */
-static struct hs_elf_file *open_in_tree(const char *parent, const char *tree,
-					const struct hs_build_id *id, is_useful_fn *is_useful)
+static GPtrArray *cache_entries(const struct hs_file_search *search, const struct hs_build_id *id)
 {
-	static const char *const endings[] = { "/debug", ".debug", "/elf", "/vdso", "" };
+	const char *const trees[][2] = { { search->symfs, "" },
+					 { search->symfs, "/.debug" },
+					 { search->symfs, "/usr/lib/debug" },
+					 { g_get_home_dir(), "/.debug" } };
+	GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
 	struct hs_build_id_text text = hs_build_id_text(id);
-	struct hs_elf_file *file = NULL;
 
-	for (size_t i = 0; id->size && !file && i < G_N_ELEMENTS(endings); i++)
-		file = open_build(g_strdup_printf("%s%s/.build-id/%.2s/%s%s", parent, tree,
-						  text.hex, text.hex + 2, endings[i]),
-				  id, is_useful);
-	return file;
+	for (size_t i = 0; search->reads_build_id_caches && id->size && i < G_N_ELEMENTS(trees);
+	     i++)
+		if (trees[i][0])
+			g_ptr_array_add(entries,
+					g_strdup_printf("%s%s/.build-id/%.2s/%s", trees[i][0],
+							trees[i][1], text.hex, text.hex + 2));
+	return entries;
 }
 
 static struct hs_elf_file *open_cached(const struct hs_file_search *search,
 				       const struct hs_build_id *id, is_useful_fn *is_useful)
 {
-	static const char *const trees[] = { "", "/.debug", "/usr/lib/debug" };
+	static const char *const endings[] = { "/debug", ".debug", "/elf", "/vdso", "" };
+	g_autoptr(GPtrArray) entries = cache_entries(search, id);
 	struct hs_elf_file *file = NULL;
 
-	if (!search->reads_build_id_caches)
-		return NULL;
-	for (size_t i = 0; search->symfs && !file && i < G_N_ELEMENTS(trees); i++)
-		file = open_in_tree(search->symfs, trees[i], id, is_useful);
-	return file ?: open_in_tree(g_get_home_dir(), "/.debug", id, is_useful);
+	for (u32 entry = 0; entry < entries->len; entry++)
+		for (size_t i = 0; !file && i < G_N_ELEMENTS(endings); i++)
+			file = open_build(g_strconcat(entries->pdata[entry], endings[i], NULL), id,
+					  is_useful);
+	return file;
+}
+
+char *hs_search_kallsyms(const struct hs_file_search *search, const struct hs_build_id *id)
+{
+	g_autoptr(GPtrArray) entries = cache_entries(search, id);
+
+	for (u32 i = 0; i < entries->len; i++) {
+		g_autofree char *path = g_strconcat(entries->pdata[i], "/kallsyms", NULL);
+
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			return g_steal_pointer(&path);
+	}
+	return NULL;
 }
 
 static struct hs_elf_file *download(const struct hs_file_search *search,

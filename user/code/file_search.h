@@ -21,6 +21,9 @@ struct hs_elf_file *hs_search_binary(const struct hs_file_search *search,
 struct hs_elf_file *hs_search_symbols(const struct hs_file_search *search,
 				      const struct hs_build_id *id, const char *name);
 
+/* The path of perf's copy of that kernel's symbols, for g_free(); or NULL. */
+char *hs_search_kallsyms(const struct hs_file_search *search, const struct hs_build_id *id);
+
 /* The separate debug file of @file, which its users call @name; or NULL. */
 struct hs_elf_file *hs_search_debug_file(const struct hs_file_search *search,
 					 const struct hs_elf_file *file, const char *name);

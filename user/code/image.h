@@ -54,6 +54,8 @@ struct hs_image {
 	GTree *functions; /* those known so far */
 	struct hs_provider *provider; /* or NULL */
 	struct hs_image *identified; /* the same file, once its build id has been read */
+	struct hs_image *successor; /* live: what has since been written over its file */
+	u64 first_sampled_unix_ns; /* live */
 	bool was_sought; /* for a recording, where a second look would find no more */
 	bool has_code; /* in the recording */
 	enum hs_refusal refusal; /* see code/unnamed.h */
@@ -74,6 +76,7 @@ struct hs_images {
 	bool names_afterwards; /* files may add to the code in a recording */
 	u64 recorded_unix_ns; /* a file that changed later is not the one that ran; 0 if unknown */
 	bool is_of_other_host;
+	u64 kernel_start; /* in a perf.data; 0 if unknown */
 	struct hs_provider *(*open_kernel)(void); /* for HS_CODE_LIVE; may be NULL */
 };
 
@@ -85,6 +88,7 @@ struct hs_image *hs_images_get(struct hs_images *images, const struct hs_image_k
 struct hs_mapped_at {
 	u32 pid;
 	u64 start, end;
+	u64 sampled_ns;
 };
 
 /* Looks for the image's code, and returns the image to use from now on: see @identified. */

@@ -4,12 +4,22 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "code/image.h"
+
+/* The kernel's generations have 32 bits. Above them, we count how often a file was written over. */
+#define NEXT_VERSION (UINT64_C(1) << 32)
 
 static u64 unix_ns(struct statx_timestamp time)
 {
 	return time.tv_sec * HS_NS_PER_S + time.tv_nsec;
+}
+
+/* Its ctime alone also moves when it is linked or renamed, and its mtime can be set at will. */
+static u64 written_unix_ns(const struct statx *status)
+{
+	return MIN(unix_ns(status->stx_mtime), unix_ns(status->stx_ctime));
 }
 
 /* 0 if the file system does not tell. */
@@ -29,14 +39,14 @@ static enum hs_refusal check_inode(const struct hs_images *images, const struct 
 				   const struct hs_elf_file *file)
 {
 	u64 recorded_ns = images->recorded_unix_ns ?: UINT64_MAX;
-	u32 generation = key->generation ? generation_of(file->fd) : 0;
+	u32 generation = (u32)key->generation ? generation_of(file->fd) : 0;
 	struct statx status = {};
 
 	statx(file->fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status);
 	if (key->inode ? status.stx_ino != key->inode : images->is_of_other_host)
 		return key->inode ? HS_REFUSED_INODE : HS_REFUSED_HOST;
-	if ((generation && generation != key->generation) ||
-	    MIN(unix_ns(status.stx_mtime), unix_ns(status.stx_ctime)) > recorded_ns ||
+	if ((generation && generation != (u32)key->generation) ||
+	    written_unix_ns(&status) > recorded_ns ||
 	    (status.stx_mask & STATX_BTIME && unix_ns(status.stx_btime) > recorded_ns))
 		return HS_REFUSED_REWRITTEN;
 	return HS_NOT_REFUSED;
@@ -129,6 +139,19 @@ static struct hs_elf_file *open_vdso(const struct hs_images *images, const struc
 	return hs_search_binary(&images->search, id);
 }
 
+static struct hs_provider *open_kernel(const struct hs_images *images, const struct hs_image *image)
+{
+	if (images->open_kernel)
+		return images->open_kernel();
+	g_autofree char *copy = images->kernel_start
+					? hs_search_kallsyms(&images->search, &image->key.build_id)
+					: NULL;
+
+	return copy ? hs_kernel_names_provider_open(
+			      hs_kallsyms_read_copy(copy, images->kernel_start))
+		    : NULL;
+}
+
 static struct hs_provider *open_provider(const struct hs_images *images, struct hs_image *image,
 					 const struct hs_mapped_at *where)
 {
@@ -136,9 +159,7 @@ static struct hs_provider *open_provider(const struct hs_images *images, struct 
 	struct hs_elf_file *file = NULL;
 
 	if (!strcmp(name, HS_KERNEL_NAME))
-		return images->open_kernel && images->origin != HS_CODE_RECORDED
-			       ? images->open_kernel()
-			       : NULL;
+		return images->origin == HS_CODE_RECORDED ? NULL : open_kernel(images, image);
 	if (!strcmp(name, HS_VDSO_NAME))
 		file = open_vdso(images, image, where);
 	else if (name[0] == '/')
@@ -172,9 +193,43 @@ static struct hs_image *seek(struct hs_images *images, struct hs_image *image,
 	return image;
 }
 
+/*
+ * Live, the version of a file without a build id that ran at @sampled_ns. Samples are taken up
+ * after a delay, so @is_gone says whether it has been written over since, perhaps more than once.
+ */
+static struct hs_image *version_at(struct hs_images *images, struct hs_image *image, u64 sampled_ns,
+				   bool *is_gone)
+{
+	u64 now_unix_ns = hs_clock_ns(CLOCK_REALTIME);
+	u64 sampled_unix_ns = now_unix_ns - (hs_now_ns() - sampled_ns);
+	struct statx status;
+
+	while (image->successor)
+		image = image->successor;
+	image->first_sampled_unix_ns = image->first_sampled_unix_ns ?: sampled_unix_ns;
+	/* A time in the future is that of a file server's clock. */
+	if (statx(AT_FDCWD, image->key.name, 0, STATX_BASIC_STATS, &status) ||
+	    status.stx_ino != image->key.inode || written_unix_ns(&status) > now_unix_ns ||
+	    written_unix_ns(&status) <= image->first_sampled_unix_ns)
+		return image;
+	*is_gone = written_unix_ns(&status) > sampled_unix_ns;
+	struct hs_image_key key = image->key;
+
+	key.generation += NEXT_VERSION;
+	image->successor = hs_images_get(images, &key);
+	image->successor->first_sampled_unix_ns = sampled_unix_ns;
+	return image->successor;
+}
+
 struct hs_image *hs_images_locate(struct hs_images *images, struct hs_image *image,
 				  const struct hs_mapped_at *where)
 {
+	bool is_gone = false;
+
+	if (images->origin == HS_CODE_LIVE && image->key.inode)
+		image = version_at(images, image, where->sampled_ns, &is_gone);
+	if (is_gone)
+		return image;
 	if (image->identified)
 		return image->identified;
 	if (images->origin == HS_CODE_RECORDED && (!images->names_afterwards || image->has_code))

@@ -60,14 +60,20 @@ static void close_provider(struct hs_provider *provider)
 	g_free(kernel);
 }
 
-struct hs_provider *hs_kernel_provider_open(struct hs_kernel_symbols symbols)
+struct hs_provider *hs_kernel_names_provider_open(struct hs_kernel_symbols symbols)
 {
 	struct kernel_provider *kernel = g_new0(struct kernel_provider, 1);
 
-	kernel->provider = (struct hs_provider){ .load = load,
-						 .close = close_provider,
-						 .build_id = hs_kernel_build_id() };
+	kernel->provider = (struct hs_provider){ .load = load, .close = close_provider };
 	kernel->symbols = symbols;
-	kernel->kcore = hs_elf_file_open("/proc/kcore");
 	return &kernel->provider;
+}
+
+struct hs_provider *hs_kernel_provider_open(struct hs_kernel_symbols symbols)
+{
+	struct hs_provider *provider = hs_kernel_names_provider_open(symbols);
+
+	provider->build_id = hs_kernel_build_id();
+	((struct kernel_provider *)provider)->kcore = hs_elf_file_open("/proc/kcore");
+	return provider;
 }

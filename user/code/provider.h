@@ -35,6 +35,10 @@ struct hs_kernel_symbols {
 };
 
 struct hs_kernel_symbols hs_kallsyms_read(void);
+/* From a copy made in any boot, for one in which the kernel's code began at @kernel_start. */
+struct hs_kernel_symbols hs_kallsyms_read_copy(const char *path, u64 kernel_start);
+/* A kernel that is not running, so without its code. Takes @symbols. */
+struct hs_provider *hs_kernel_names_provider_open(struct hs_kernel_symbols symbols);
 /* The running kernel. Takes @symbols. */
 struct hs_provider *hs_kernel_provider_open(struct hs_kernel_symbols symbols);
 struct hs_build_id hs_kernel_build_id(void);

@@ -35,13 +35,13 @@ static const char *why_no_file(const struct hs_image *image)
 		return "its JIT compiler gave it none";
 	if (!strcmp(name, HS_KERNEL_NAME))
 		return image->origin == HS_CODE_FILES && !image->provider
-			       ? "the kernel is of another boot, or hides its symbols"
+			       ? "the kernel hides its symbols, or is of another boot and not in perf's cache"
 			       : "the kernel had no symbol for it, or hid its symbols";
 	if (!strcmp(name, HS_VDSO_NAME))
 		return image->provider || image->has_code ? NULL : "that vDSO was not found";
-	if (name[0] != '/' || (hs_may_hold_jit_code(name) && !image->provider && !image->has_code))
+	if (hs_may_hold_jit_code(name) && !image->provider && !image->has_code)
 		return "it has no file, and no perf map or jitdump names it";
-	return NULL;
+	return name[0] == '/' ? NULL : "it has no file on the machine that recorded it";
 }
 
 const char *hs_why_unnamed(const struct hs_image *image, const struct hs_function *function)

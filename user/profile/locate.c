@@ -37,7 +37,7 @@ static void find_file(struct hs_profile *profile, const struct hs_process *proce
 
 	do {
 		struct hs_mapped_at where = { hs_process_living_tid(process), mapping->start,
-					      mapping->end };
+					      mapping->end, profile->end_ns };
 
 		mapping->image = hs_images_locate(&profile->images, mapping->image, &where);
 	} while (--tries && !mapping->image->provider &&
