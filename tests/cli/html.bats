@@ -7,24 +7,82 @@ text_of() {
 	/usr/bin/python3 "$TOP/tests/cli/page_text.py" "$1"
 }
 
+# usage: page_tells_report FILE [OPTION...]. Leaves the page's text in "text".
+page_tells_report() {
+	hwsamp report "$@" >report 2>&1
+	hwsamp report "$@" --html page.html 2>/dev/null
+	/usr/bin/python3 "$TOP/tests/cli/page_text.py" page.html report
+	text_of page.html >text
+}
+
 @test "report --html has the timeline with regions, the similarity map and each phase's code" {
 	"$TOOLS/busy_machine" busy.hws 4 100 2000
-	hwsamp report busy.hws --html page.html
-	text_of page.html >text
+	page_tells_report busy.hws
 	[[ $(grep -oP '^Phase \K[A-C](?=, )' text | head -5 | xargs) == 'A B C A B' ]]
 	grep -qP '^Phase C, (39\.9|40\.0)\d+ s to (59\.9|60\.0)\d+ s' text
-	grep -qF "id='similarity'" page.html
-	grep -qF 'There is no Top-down tree' text
-	grep -qx 'gamma+0x10' text
-	# A pin lies under the phase whose function its region names: 810 units from 170 are 100 s.
-	local functions=(alpha beta gamma) id x pins=0
-	while read -r id x; do
-		(((x - 168) % 162 > 4)) || continue # on the edge of a phase
-		grep -q "id='region$id'.*>${functions[(x - 170) / 162 % 3]}<" page.html
-		pins=$((pins + 1))
-	done < <(sed "/id='similarity'/q" page.html | sed -nE "s/.*href='#region([0-9]+)'.* d='M([0-9]+).*/\1 \2/p")
-	((pins >= 3))
+	grep -qP '^C 20\.\d% of the task: gamma (99|100)%' text
+	grep -qx Similarity text
+	grep -qx 'clock time' text
+	grep -qx 'regions of 1000' text
+	grep -qP '\tStarts at\tEnds at\tHottest function\t' text
+	for function in alpha beta gamma; do
+		grep -qP "^\d+\t[\d.]+%\t[\d.]+(\t[\d.]+ m?s on CPU){3}\t$function\t" text
+	done
 	hwsamp report - --html - <busy.hws | grep -qF "id='region1'"
+}
+
+@test "the page has every figure and warning of the report on other people's recordings" {
+	need_shared perfdata
+	for file in "$SHARED"/perfdata/*.data; do
+		echo "$file"
+		page_tells_report "$file"
+		page_tells_report "$file" --time 0.0001- --rows 3
+		grep -qP '^Filter\tleft out \d+ more samples, by --time 0.0001-$' text
+	done
+}
+
+@test "a figure or a warning that the page lacks is noticed" {
+	"$TOOLS/busy_machine" busy.hws 4 2 2000
+	page_tells_report busy.hws
+	sed -i 's/, 0 lost/, 7 lost/; $a hwsamp: warning: a file is missing' report
+	run -1 /usr/bin/python3 "$TOP/tests/cli/page_text.py" page.html report
+	[[ ${#lines[@]} == 2 && ${lines[0]} == *'7 lost' ]]
+}
+
+@test "the page says what a filter kept, and lists a mix's workloads and cgroups" {
+	"$TOOLS/busy_machine" busy.hws 8 4 2000
+	hwsamp merge -o mix.hws busy.hws busy.hws
+	page_tells_report mix.hws --time 1-2.5 --pid 1000,1004-1005 --cgroup /services
+	grep -qP '^Filter\t.* by --time 1-2.5 --pid 1000,1004-1005 --cgroup /services$' text
+	grep -qP '^Share\tSamples\tWorkload$' text
+	grep -qP '\tW1 +/services/pool1$' text
+}
+
+@test "tasks are in order of share, and --rows shows them all, however small" {
+	"$TOOLS/busy_machine" busy.hws 300 2 2000
+	page_tells_report busy.hws --rows 1000
+	[[ $(grep -cP ' W0\.T\d+, pid ' text) == 302 ]]
+	grep -oP '[\d.]+(?=% of the run)' text | sort -crn
+	run ! grep -F 'more tasks' text
+	page_tells_report busy.hws --rows 2
+	grep -qF '... and 300 more tasks' text
+}
+
+@test "a task's only phase is all of it, among samples of several events" {
+	need_shared perfdata
+	page_tells_report "$SHARED/perfdata/systemwide-fork-storm.data"
+	[[ $(grep -oP '^[A-Z] [\d.]+%(?= of the task)' text | sort -u) == 'A 100.0%' ]]
+	grep -oP '[\d.]+(?=% of the run)' text | sort -crn
+}
+
+@test "Top-down trees of the run and of each phase are on the page, with their verdicts" {
+	"$TOOLS/top_down_run" counted.hws
+	page_tells_report counted.hws
+	sed '/^Phases$/q' text | grep -qP '^Retiring.*\t46\.0%\tslots\t'
+	sed -n '/^A 50.0% of the task/,/^B /p' text >waiting
+	grep -qP '^Slow PAUSE bottleneck\t84\.0%\tcycles\t' waiting
+	grep -q '^Bottleneck: Backend bound.*Slow PAUSE$' waiting
+	sed -n '/^B 50.0% of the task/,$p' text | grep -qP '^Retiring.*\t90\.0%\tslots\t'
 }
 
 @test "regions leaves a page, also for vectors alone" {
@@ -36,7 +94,8 @@ text_of() {
 	text_of vectors/report.html >text
 	grep -qx Similarity text
 	run ! grep -qx Timeline text
-	grep -qF "opacity='1.00' d='M0 0h3M6 0h2M0 1h3M6 1h2M0 2h3M6 2h2M3 3h3" vectors/report.html
+	grep -qP '^2 regions of 8 intervals' text
+	grep -qP '\t62\.5%\t5\.00\t100 instructions\t' text
 }
 
 @test "markup, escapes and bad UTF-8 in names stay text" {
@@ -45,15 +104,15 @@ text_of() {
 	hwsamp record -o "$name.hws" -- "./$name" A 0.3
 	hwsamp report "$name.hws" --html page.html
 	text_of page.html >text
-	grep -qxF '</td><script>alert(1)</script>' text
+	grep -qF '</td><script>alert(1)</script>' text
 	grep -qF "<img src=x>'??&" text
 }
 
 @test "a recording without samples still makes a page, and is never overwritten by it" {
 	"$TOOLS/busy_machine" busy.hws 4 1 100
 	head -c 40 busy.hws >cut.hws
-	hwsamp report cut.hws --html page.html
-	text_of page.html | grep -q 'is truncated'
+	page_tells_report cut.hws
+	grep -q 'is truncated' text
 	run -1 hwsamp report busy.hws --html ./busy.hws
 	[[ $output == *"the recording itself"* ]]
 	run -1 hwsamp report busy.hws --html absent/page.html
@@ -64,7 +123,7 @@ text_of() {
 @test "a recording of reuse gets its miss-ratio curve" {
 	# A loop over 3,000 lines misses always below 187.5 KiB, and hardly ever above.
 	seq 300000 | awk '{ printf " L %x,8\n", $1 % 3000 * 64 }' | "$TOOLS/reuse_trace" 3000 1
-	hwsamp report line.hws --html page.html
-	text_of page.html | grep -qP '^all tasks, \d+ samples$'
-	grep -qP "polyline points='60.0,10.0 [^']* 740.0,2[67]\d.\d '" page.html
+	page_tells_report line.hws
+	grep -qP '^all tasks, \d+ samples$' text
+	grep -qP '^\d+ +100\.0% +\d\.\d% ' text
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "cli/recording.h"
 #include "cli/regions_recording.h"
 #include "export/html/page.h"
 #include "trace/perf_directory.h"
@@ -48,8 +49,9 @@ int hs_page_of_report(const struct hs_aggregator *aggregator, u32 rows, const ch
 			? g_strdup_printf("None could be chosen: %s.", err.cause)
 			: g_strdup(
 				  "These are what 'hwsamp regions' chooses from this recording by default.");
+	g_autoptr(GArray) gaps = hs_gaps_of(aggregator);
 	g_autoptr(GString) html =
-		hs_page_html(&(struct hs_page_subject){ aggregator, regions, remark, rows });
+		hs_page_html(&(struct hs_page_subject){ aggregator, regions, remark, rows, gaps });
 
 	if (write_page(html, path, &err))
 		return hs_report_failure(&err);
@@ -87,8 +89,9 @@ void hs_page_of_regions(const struct hs_regions *regions, const struct hs_region
 	/* The phases of every process of a busy host might not fit in memory. */
 	g_array_append_vals(pids, &process, !!process.first);
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = read_recording(options, pids);
+	g_autoptr(GArray) gaps = aggregator ? hs_gaps_of(aggregator) : NULL;
 	g_autoptr(GString) html = hs_page_html(
-		&(struct hs_page_subject){ aggregator, regions, NULL, ROWS_FOR_REGIONS });
+		&(struct hs_page_subject){ aggregator, regions, NULL, ROWS_FOR_REGIONS, gaps });
 	struct hs_err err;
 
 	if (hs_draft_write(options->draft, HS_PAGE_FILE, html->str, html->len, HS_PRIVATE, &err) ||

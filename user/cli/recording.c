@@ -68,7 +68,7 @@ const struct argp hs_symfs_argp = {
 	.parser = parse_symfs,
 };
 
-static void warn_of_binaries(const struct hs_images *images)
+static void add_gaps_of_binaries(GArray *gaps, const struct hs_images *images)
 {
 	const struct hs_image *busiest = NULL;
 	u32 missing = 0;
@@ -80,35 +80,45 @@ static void warn_of_binaries(const struct hs_images *images)
 		if (image->key.name[0] != '/')
 			continue;
 		if (hs_explain_refusal(image, &warning)) {
-			hs_report_warning(&warning);
+			g_array_append_vals(gaps, &warning, 1);
 		} else if (image->samples && !image->provider && images->origin == HS_CODE_FILES) {
 			missing++;
 			busiest = busiest && busiest->samples >= image->samples ? busiest : image;
 		}
 	}
 	if (hs_debuginfod_failure(images->search.debuginfod))
-		hs_report_warning(hs_debuginfod_failure(images->search.debuginfod));
+		g_array_append_vals(gaps, hs_debuginfod_failure(images->search.debuginfod), 1);
 	if (!busiest)
 		return;
 	hs_err_set(&warning, "copy the binaries to a directory, and give --symfs DIR",
 		   "sampled binaries not found: %u, of which the busiest is %s", missing,
 		   busiest->key.name);
-	hs_report_warning(&warning);
+	g_array_append_vals(gaps, &warning, 1);
 }
 
-void hs_warn_of_gaps(const struct hs_aggregator *aggregator)
+GArray *hs_gaps_of(const struct hs_aggregator *aggregator)
 {
+	GArray *gaps = g_array_new(FALSE, FALSE, sizeof(struct hs_err));
 	struct hs_err warning;
 
 	if (hs_input_explain_damage(aggregator->input, &warning))
-		hs_report_warning(&warning);
+		g_array_append_vals(gaps, &warning, 1);
 	if (aggregator->filtered_samples && !aggregator->profile->samples) {
 		hs_err_set(&warning, "see what there is with 'hwsamp report' and no filter",
 			   "the filter keeps none of the %" PRIu64 " samples",
 			   aggregator->filtered_samples);
-		hs_report_warning(&warning);
+		g_array_append_vals(gaps, &warning, 1);
 	}
-	warn_of_binaries(&aggregator->profile->images);
+	add_gaps_of_binaries(gaps, &aggregator->profile->images);
+	return gaps;
+}
+
+void hs_warn_of_gaps(const struct hs_aggregator *aggregator)
+{
+	g_autoptr(GArray) gaps = hs_gaps_of(aggregator);
+
+	for (u32 i = 0; i < gaps->len; i++)
+		hs_report_warning(&g_array_index(gaps, struct hs_err, i));
 }
 
 int hs_read_to_end(struct hs_aggregator *aggregator, struct hs_err *err)

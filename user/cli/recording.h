@@ -15,6 +15,8 @@ void hs_parse_file_or_program(struct argp_state *state, const char *text, const 
 /* --symfs DIR, as an argp child whose input is the address of hs_aggregator_options.symfs. */
 extern const struct argp hs_symfs_argp;
 
+/* What is missing from a recording that has been read, as a new array of struct hs_err. */
+GArray *hs_gaps_of(const struct hs_aggregator *aggregator);
 /* Warns of damage, and of binaries that were refused or not found. */
 void hs_warn_of_gaps(const struct hs_aggregator *aggregator);
 

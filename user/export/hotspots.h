@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json_stream.h"
+#include "export/outline.h"
 #include "profile/profile.h"
 
 /* Adds `weight`, `blocks`, `branches` and `loads` of the whole profile to the open object. */
@@ -10,7 +11,7 @@ void hs_export_put_hotspots(struct hs_json_stream *stream, const struct hs_profi
 void hs_export_add_phase_hotspots(json_t *object, const struct hs_profile *profile,
 				  const struct hs_interval *phase);
 
-void hs_export_hotspots_text(FILE *out, const struct hs_profile *profile, u32 rows);
-/* A few indented lines to go under a phase's own. */
-void hs_export_phase_hotspots_text(FILE *out, const struct hs_profile *profile,
-				   const struct hs_interval *phase);
+void hs_outline_hotspots(struct hs_outline *outline, const struct hs_profile *profile);
+/* A few facts to go under a phase's own line. */
+void hs_outline_phase_hotspots(struct hs_outline *outline, const struct hs_profile *profile,
+			       const struct hs_interval *phase);

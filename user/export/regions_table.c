@@ -17,7 +17,7 @@ char *hs_length_text(double length, enum hs_unit unit)
 	for (; length >= 1000 && step + 1 < G_N_ELEMENTS(times); step++)
 		length /= 1000;
 	if (unit == HS_UNIT_NANOSECONDS)
-		return g_strdup_printf("%.5g %s", length, times[step]);
+		return g_strdup_printf("%.5g %s on CPU", length, times[step]);
 	return g_strdup_printf("%.5g %s%s", length, prefixes[step], hs_length_unit_names[unit]);
 }
 
@@ -98,7 +98,7 @@ static void print_heading(FILE *out, const struct hs_regions *regions)
 	}
 	hs_print_line(out, "%6s %7s %10s  %-*s %-22s %-*s  %s", "region", "weight", "multiplier",
 		      START_COLUMNS, "starts at", "length", FUNCTION_COLUMNS,
-		      has_function ? "mostly in" : "", has_bottleneck ? "bottleneck" : "");
+		      has_function ? "hottest function" : "", has_bottleneck ? "bottleneck" : "");
 }
 
 void hs_regions_print(FILE *out, const struct hs_regions *regions)

@@ -4,7 +4,6 @@
 
 #include "aggregator/summary.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "profile/container.h"
 
 #define ID_COLUMNS 12 /* as container runtimes shorten an id */
@@ -172,57 +171,39 @@ void hs_report_put_places(struct hs_json_stream *stream, const struct hs_report 
 	put_list(stream, report, "containers", "container", true);
 }
 
-void hs_report_print_caveats(FILE *out, const struct hs_report *report)
+void hs_report_outline_caveats(struct hs_outline *outline, const struct hs_report *report)
 {
 	g_autoptr(GPtrArray) caveats = gather_caveats(report);
 
-	if (hs_filter_is_set(&report->aggregator->options.filter))
-		fprintf(out, "Filter     left out %" PRIu64 " more samples\n",
-			report->aggregator->filtered_samples);
 	for (u32 i = 0; i < caveats->len; i++)
-		hs_print_line(out, "Note       %s", (char *)caveats->pdata[i]);
+		hs_outline_warning(outline, "Note", "%s", (char *)caveats->pdata[i]);
 }
 
-void hs_report_print_share(FILE *out, double percent, u64 samples)
+static void add_workloads(struct hs_outline *outline, const struct hs_report *report)
 {
-	if (isnan(percent))
-		fprintf(out, "%6s %10" PRIu64 "  ", "-", samples);
-	else
-		fprintf(out, "%5.1f%% %10" PRIu64 "  ", percent, samples);
-}
-
-void hs_report_print_omitted(FILE *out, u32 count, const struct hs_report *report)
-{
-	if (count > report->rows)
-		fprintf(out, "%17s  ... and %u more; --rows shows them\n", "",
-			count - report->rows);
-}
-
-static void print_workloads(FILE *out, const struct hs_report *report)
-{
+	static const struct hs_column columns[] = { HS_SAMPLES_COLUMN, { "WORKLOAD", 2, 0 }, {} };
 	g_autoptr(GList) workloads = hs_report_workloads(report);
-	u32 row = 0;
+	u32 rows = hs_outline_table(outline, columns, g_list_length(workloads));
 
-	fprintf(out, "\n%6s %10s  %s\n", "SHARE", "SAMPLES", "WORKLOAD");
-	for (const GList *link = workloads; link && row++ < report->rows; link = link->next) {
+	for (const GList *link = workloads; link && rows--; link = link->next) {
 		const struct hs_workload *workload = link->data;
 		const struct hs_session *session = hs_workload_session(workload);
-		g_autofree char *target = hs_text_safe(*session->target ? session->target : "-");
-		g_autofree char *host =
-			hs_text_safe(*session->host ? session->host : "unknown host");
 
-		hs_report_print_share(out,
-				      hs_workload_percent(report->aggregator->profile, workload),
-				      workload->portion.samples);
-		fprintf(out, "W%u  %s  (%s, evidence %s)\n", workload->ordinal, target, host,
-			hs_evidence_name(session->evidence));
+		hs_outline_row(outline, hs_workload_percent(report->aggregator->profile, workload));
+		hs_outline_cell(outline, "%" PRIu64, workload->portion.samples);
+		hs_outline_cell(outline, "W%u  %s  (%s, evidence %s)", workload->ordinal,
+				*session->target ? session->target : "-",
+				*session->host ? session->host : "unknown host",
+				hs_evidence_name(session->evidence));
 	}
-	hs_report_print_omitted(out, g_list_length(workloads), report);
 }
 
-static void print_list(FILE *out, const struct hs_report *report, const char *title,
-		       bool by_container)
+static void add_list(struct hs_outline *outline, const struct hs_report *report, const char *title,
+		     bool by_container)
 {
+	const struct hs_column columns[] = {
+		HS_SAMPLES_COLUMN, { "TASKS", 2, 6 }, { title, 2, 0 }, {}
+	};
 	g_autoptr(GArray) places = sum_places(report, by_container);
 	struct place *all = (struct place *)places->data;
 	bool tells_apart = by_container && places->len;
@@ -231,25 +212,25 @@ static void print_list(FILE *out, const struct hs_report *report, const char *ti
 		tells_apart |= all[i].name != all[0].name;
 	if (!tells_apart)
 		return;
-	fprintf(out, "\n%6s %10s  %6s  %s\n", "SHARE", "SAMPLES", "TASKS", title);
-	for (u32 i = 0; i < MIN(places->len, report->rows); i++) {
-		g_autofree char *name = hs_text_safe(all[i].name);
+	for (u32 i = 0, rows = hs_outline_table(outline, columns, places->len); i < rows; i++) {
+		g_autofree char *name = g_strdup(all[i].name);
 
 		if (by_container && hs_container_is_id(name))
 			name[ID_COLUMNS] = 0;
-		hs_report_print_share(out, all[i].percent, all[i].main_samples);
-		fprintf(out, "%6" PRIu64 "  ", all[i].tasks);
+		hs_outline_row(outline, all[i].percent);
+		hs_outline_cell(outline, "%" PRIu64, all[i].main_samples);
+		hs_outline_cell(outline, "%" PRIu64, all[i].tasks);
 		if (is_mix(report))
-			fprintf(out, "W%u  ", all[i].workload);
-		fprintf(out, "%s\n", name);
+			hs_outline_cell(outline, "W%u  %s", all[i].workload, name);
+		else
+			hs_outline_cell(outline, "%s", name);
 	}
-	hs_report_print_omitted(out, places->len, report);
 }
 
-void hs_report_print_places(FILE *out, const struct hs_report *report)
+void hs_report_outline_places(struct hs_outline *outline, const struct hs_report *report)
 {
 	if (is_mix(report))
-		print_workloads(out, report);
-	print_list(out, report, "CONTAINER", true);
-	print_list(out, report, "CGROUP", false);
+		add_workloads(outline, report);
+	add_list(outline, report, "CONTAINER", true);
+	add_list(outline, report, "CGROUP", false);
 }

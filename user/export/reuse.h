@@ -9,6 +9,9 @@
 json_t *hs_reuse_json(const struct hs_reuse_result *result);
 /* With at most @rows tasks and pairs. */
 void hs_reuse_print(FILE *out, const struct hs_reuse_result *result, u32 rows);
+/* That without its notes. */
+void hs_reuse_print_figures(FILE *out, const struct hs_reuse_result *result, u32 rows,
+			    bool with_plot);
 
 /* The same for a report: null, and nothing, if reuse was not measured. */
 json_t *hs_reuse_section_json(const struct hs_profile *profile);

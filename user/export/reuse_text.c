@@ -207,15 +207,22 @@ static void print_note(FILE *out, const char *note)
 	fputc('\n', out);
 }
 
-void hs_reuse_print(FILE *out, const struct hs_reuse_result *result, u32 rows)
+void hs_reuse_print_figures(FILE *out, const struct hs_reuse_result *result, u32 rows,
+			    bool with_plot)
 {
 	print_header(out, result);
 	if (hs_histogram_total(&result->whole.stack) > 0) {
-		print_plot(out, result);
+		if (with_plot)
+			print_plot(out, result);
 		print_histogram(out, &result->whole.distances);
 		print_table(out, result, rows);
 		print_pairs(out, result->whole.pairs, rows);
 	}
+}
+
+void hs_reuse_print(FILE *out, const struct hs_reuse_result *result, u32 rows)
+{
+	hs_reuse_print_figures(out, result, rows, true);
 	if (result->notes->len)
 		fputc('\n', out);
 	for (u32 i = 0; i < result->notes->len; i++)

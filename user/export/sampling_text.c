@@ -1,7 +1,5 @@
 #include "export/sampling_text.h"
 
-#include "base/text.h"
-
 #define MOST_STREAMS 8
 
 char *hs_machine_text(const struct hs_session *session)
@@ -45,29 +43,29 @@ static char *describe_stream(const struct hs_stream *stream)
 }
 
 /* The reason next above what was obtained: those further up mostly repeat it. */
-static void print_shortfall(FILE *out, const struct hs_workload *workload)
+static void add_shortfall(struct hs_outline *outline, const struct hs_workload *workload)
 {
 	for (u32 better = HS_EVIDENCE_TIMER; better-- > 0;) {
 		g_autofree char *topic = g_strconcat("evidence.", hs_evidence_name(better), NULL);
 		const char *reason = hs_workload_note(workload, topic);
 
 		if (reason) {
-			hs_print_line(out, "%-10s no better evidence: %s", "", reason);
+			hs_outline_fact(outline, "", "no better evidence: %s", reason);
 			return;
 		}
 	}
 }
 
-void hs_print_sampling(FILE *out, const struct hs_workload *workload)
+void hs_outline_sampling(struct hs_outline *outline, const struct hs_workload *workload)
 {
 	u32 count = workload->streams->len;
 
-	print_shortfall(out, workload);
+	add_shortfall(outline, workload);
 	for (u32 i = 0; i < MIN(count, MOST_STREAMS); i++) {
 		g_autofree char *text = describe_stream(hs_workload_stream(workload, i));
 
-		hs_print_line(out, "%-10s %s", i ? "" : "Sampled", text);
+		hs_outline_fact(outline, i ? "" : "Sampled", "%s", text);
 	}
 	if (count > MOST_STREAMS)
-		fprintf(out, "%-10s and %u more events\n", "", count - MOST_STREAMS);
+		hs_outline_fact(outline, "", "and %u more events", count - MOST_STREAMS);
 }

@@ -14,6 +14,12 @@ void hs_export_tma_heading(FILE *out, const struct hs_tma_result *result);
 void hs_export_tma_text(FILE *out, const struct hs_tma_result *result, const char *indent,
 			bool verbose);
 
+/* The parts of that text. The first two return memory for g_free(). */
+char *hs_export_tma_title(const struct hs_tma_tree *tree);
+bool *hs_export_tma_nodes_shown(const struct hs_tma_tree *tree, bool verbose);
+const char *hs_export_tma_remark(const struct hs_tma_tree *tree, const struct hs_tma_node *node);
+void hs_export_tma_verdict(FILE *out, const struct hs_tma_tree *tree, const char *indent);
+
 /* One line for g_free(): level 1, IPC and the way to the bottleneck. */
 char *hs_export_tma_summary(const struct hs_tma_tree *tree);
 

@@ -22,7 +22,7 @@ static bool stands_out(const struct hs_tma_node *node)
 }
 
 /* Level 1, the children of the nodes on the path, and each that stands out with its ancestors. */
-static bool *choose_nodes(const struct hs_tma_tree *tree, bool verbose)
+bool *hs_export_tma_nodes_shown(const struct hs_tma_tree *tree, bool verbose)
 {
 	bool *shown = g_new0(bool, tree->node_count + 1);
 
@@ -40,7 +40,7 @@ static bool *choose_nodes(const struct hs_tma_tree *tree, bool verbose)
 	return shown;
 }
 
-static const char *remark(const struct hs_tma_tree *tree, const struct hs_tma_node *node)
+const char *hs_export_tma_remark(const struct hs_tma_tree *tree, const struct hs_tma_node *node)
 {
 	if (node->status == HS_TMA_MISMEASURED)
 		return "mismeasured";
@@ -69,7 +69,7 @@ static void print_node(FILE *out, const struct hs_tma_tree *tree, const struct h
 		g_string_append_printf(line, "%7.1f%%", 100 * node->measured);
 	g_string_append_printf(line, "  %-*.*s %s", BAR_COLUMNS,
 			       (int)lround(CLAMP(node->percent, 0, 100) * BAR_COLUMNS / 100), bar,
-			       remark(tree, node));
+			       hs_export_tma_remark(tree, node));
 	fprintf(out, "%s\n", g_strchomp(line->str));
 }
 
@@ -104,7 +104,7 @@ static const char *why_no_deeper(const struct hs_tma_tree *tree)
 	return NULL;
 }
 
-static void print_verdict(FILE *out, const struct hs_tma_tree *tree, const char *indent)
+void hs_export_tma_verdict(FILE *out, const struct hs_tma_tree *tree, const char *indent)
 {
 	const char *fault = missing_root_fault(tree);
 
@@ -136,7 +136,7 @@ static void print_verdict(FILE *out, const struct hs_tma_tree *tree, const char 
 		fprintf(out, "%s  To locate it, sample %s.\n", indent, limit->sample_with);
 }
 
-static char *tree_title(const struct hs_tma_tree *tree)
+char *hs_export_tma_title(const struct hs_tma_tree *tree)
 {
 	GString *title = g_string_new(NULL);
 
@@ -156,15 +156,15 @@ void hs_export_tma_text(FILE *out, const struct hs_tma_result *result, const cha
 {
 	for (int t = 0; t < result->tree_count; t++) {
 		const struct hs_tma_tree *tree = &result->trees[t];
-		g_autofree bool *shown = choose_nodes(tree, verbose);
-		g_autofree char *title = tree_title(tree);
+		g_autofree bool *shown = hs_export_tma_nodes_shown(tree, verbose);
+		g_autofree char *title = hs_export_tma_title(tree);
 
 		fprintf(out, "%s%s%-*s  share of     measured\n", t ? "\n" : "", indent,
 			TITLE_COLUMNS + 2, title);
 		for (int i = 0; i < tree->node_count; i++)
 			if (shown[i])
 				print_node(out, tree, &tree->nodes[i], indent);
-		print_verdict(out, tree, indent);
+		hs_export_tma_verdict(out, tree, indent);
 	}
 }
 

@@ -143,7 +143,8 @@ void hs_export_task_trees_text(FILE *out, const struct hs_aggregator *aggregator
 		g_autofree char *name = subject_name(aggregator->profile, subject);
 
 		if (subject->phase)
-			fprintf(out, "\n    Phase %c, mostly in %s\n", subject->phase->label, name);
+			fprintf(out, "\n    Phase %c, whose hottest function is %s\n",
+				subject->phase->label, name);
 		else
 			fprintf(out, "\nTask %s (tid %u)\n", name, subject->task->key.tid);
 		hs_export_tma_text(out, &subject->result, subject->phase ? "    " : "", verbose);
@@ -167,7 +168,8 @@ void hs_export_task_lines(FILE *out, const struct hs_aggregator *aggregator, u32
 			fprintf(out, "%8c", subject->phase->label);
 		else
 			fprintf(out, "%-8u", subject->task->key.tid);
-		fprintf(out, " %s %6.2f s  %s\n", fitted, tree->time_ns / HS_NS_PER_S, summary);
+		fprintf(out, " %s %6.2f s on CPU  %s\n", fitted, tree->time_ns / HS_NS_PER_S,
+			summary);
 	}
 }
 

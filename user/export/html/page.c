@@ -1,10 +1,8 @@
 #include <math.h>
 
-#include "aggregator/summary.h"
 #include "base/text.h"
 #include "export/html/section.h"
-
-#define MOST_TIMES_LESS 200 /* a task that ran so much less than the busiest is left out */
+#include "export/report_outline.h"
 
 static const char style[] =
 	":root{color-scheme:light dark;--ink:#1c2330;--soft:#5b6575;--paper:#fff;--line:#d9dee6;"
@@ -24,6 +22,7 @@ static const char style[] =
 	"td.share{min-width:56px;background:linear-gradient(to left,var(--tint) var(--w),#0000 0)}"
 	".code{font-family:ui-monospace,monospace;font-size:12px;overflow-wrap:anywhere}"
 	"tr:target{outline:2px solid var(--accent)}tr.path{font-weight:700}.wide{overflow-x:auto}"
+	".spaced{white-space:pre-wrap}.list{margin:14px 0}.lines{white-space:pre-line}pre.lines{white-space:pre;overflow-x:auto;font-size:12px}"
 	".columns{display:grid;gap:8px 24px;align-items:start;margin:8px 0;"
 	"grid-template-columns:repeat(auto-fit,minmax(min(380px,100%),1fr))}"
 	"details{border:1px solid var(--line);border-radius:6px;padding:6px 12px;margin:8px 0}"
@@ -122,29 +121,25 @@ GString *hs_page_html(const struct hs_page_subject *subject)
 		subject->aggregator ? subject->aggregator->profile : NULL;
 	g_autoptr(GString) html = g_string_new(NULL), contents = g_string_new(NULL);
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) tasks = g_ptr_array_new();
-	g_autoptr(GPtrArray) all = profile ? hs_summary_tasks(profile) : g_ptr_array_new();
-	u32 chosen_pid = subject->regions ? subject->regions->provenance.pid : 0, chosen = 0;
+	g_autoptr(GPtrArray) tasks = profile ? hs_report_tasks(profile) : g_ptr_array_new();
+	struct hs_page page = { .subject = subject,
+				.profile = profile,
+				.report = { .aggregator = subject->aggregator,
+					    .rows = subject->rows },
+				.tasks = tasks,
+				.omitted_tasks = tasks->len - MIN(tasks->len, subject->rows),
+				.html = html,
+				.contents = contents,
+				.texts = texts };
 
-	/* The process of the regions comes first, however little it ran. */
-	for (u32 i = 0; i < all->len; i++) {
-		const struct hs_task *task = all->pdata[i];
-		bool is_chosen = chosen_pid && task->key.pid == chosen_pid;
-
-		if (task->timeline && task->timeline->spans->len && !hs_task_is_idle(task) &&
-		    (is_chosen || !(hs_task_percent(profile, task) * MOST_TIMES_LESS <
-				    hs_task_percent(profile, all->pdata[0]))))
-			g_ptr_array_insert(tasks, is_chosen ? (int)chosen++ : -1, all->pdata[i]);
-	}
-	g_ptr_array_set_size(tasks, MIN(tasks->len, subject->rows));
-	struct hs_page page = { subject, profile,  tasks, all->len - tasks->len,
-				html,	 contents, texts };
-
+	g_ptr_array_set_size(tasks, tasks->len - page.omitted_tasks);
 	hs_page_add_overview(&page);
 	hs_page_add_timeline(&page);
-	hs_page_add_similarity(&page);
+	hs_page_add_shares(&page);
+	hs_page_add_top_down(&page);
 	hs_page_add_phases(&page);
 	hs_page_add_reuse(&page);
+	hs_page_add_similarity(&page);
 	hs_page_add_regions(&page);
 	return assemble(&page);
 }

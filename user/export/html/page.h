@@ -10,6 +10,8 @@ struct hs_page_subject {
 	const struct hs_regions *regions;
 	const char *regions_remark; /* where they come from, or why there are none; or NULL */
 	u32 rows; /* of each list */
+	const GArray
+		*warnings; /* of struct hs_err: what reading the recording warned of; or NULL */
 };
 
 GString *hs_page_html(const struct hs_page_subject *subject);

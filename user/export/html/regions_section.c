@@ -59,12 +59,14 @@ static void add_region(struct hs_page *page, const struct hs_regions *regions,
 {
 	hs_page_add(page, "<tr id='region%u'><td class=n>%u", region->id, region->id);
 	hs_page_share_cell(page, 100 * region->weight);
-	hs_page_add(page,
-		    "<td class=n>%.2f<td class=n>%s<td class=code>%s<td class=code>%s<td>%s\n",
-		    region->multiplier,
-		    hs_page_take(page, hs_length_text(region->length, regions->unit)),
-		    hs_page_take(page, hs_boundary_text(regions, &region->start)),
-		    hs_page_text(page, region->function), hs_page_text(page, region->bottleneck));
+	hs_page_add(
+		page,
+		"<td class=n>%.2f<td class=n>%s<td class=code>%s<td class=code>%s<td class=code>%s<td>%s\n",
+		region->multiplier,
+		hs_page_take(page, hs_length_text(region->length, regions->unit)),
+		hs_page_take(page, hs_boundary_text(regions, &region->start)),
+		hs_page_take(page, hs_boundary_text(regions, &region->end)),
+		hs_page_text(page, region->function), hs_page_text(page, region->bottleneck));
 }
 
 void hs_page_add_regions(struct hs_page *page)
@@ -89,7 +91,7 @@ void hs_page_add_regions(struct hs_page *page)
 			    hs_page_text(page, regions->notes->pdata[i]));
 	hs_page_add(
 		page,
-		"<div class=wide><table><tr><th class=n>Region<th class=n>Weight<th class=n>Multiplier<th class=n>Length<th>Starts at<th>Mostly in<th>Bottleneck\n");
+		"<div class=wide><table><tr><th class=n>Region<th class=n>Weight<th class=n>Multiplier<th class=n>Length<th>Starts at<th>Ends at<th>Hottest function<th>Bottleneck\n");
 	for (u32 i = 0; i < regions->regions->len; i++)
 		add_region(page, regions, hs_region_at(regions, i));
 	hs_page_add(page, "</table></div>\n");

@@ -96,6 +96,8 @@ void hs_page_add_reuse(struct hs_page *page)
 	}
 	add_curve(page, result, &result->whole, HS_PAGE_COLOURS, 0, "all tasks");
 	hs_page_add(page, "</svg></div>\n");
+	hs_reuse_print_figures(hs_page_begin_lines(page), result, page->report.rows, false);
+	hs_page_end_lines(page, "pre");
 	for (u32 i = 0; i < result->notes->len; i++)
 		hs_page_add(page, "<p class=soft>Note: %s</p>\n",
 			    hs_page_text(page, result->notes->pdata[i]));

@@ -2,16 +2,23 @@
 #pragma once
 
 #include "export/html/page.h"
+#include "export/outline.h"
+#include "export/report.h"
+#include "tma/tree.h"
 
 #define HS_PAGE_COLOURS 8 /* classes c0 and up */
 
 struct hs_page {
 	const struct hs_page_subject *subject;
 	const struct hs_profile *profile; /* NULL without a recording */
+	struct hs_report report;
 	GPtrArray *tasks; /* those that are shown, the busiest first */
 	u32 omitted_tasks;
 	GString *html, *contents;
 	GPtrArray *texts;
+	FILE *lines; /* see hs_page_begin_lines() */
+	char *lines_text;
+	size_t lines_size;
 };
 
 /* Appends markup. Untrusted text has to pass through hs_page_text() first. */
@@ -24,6 +31,11 @@ const char *hs_page_take(struct hs_page *page, char *text);
 void hs_page_heading(struct hs_page *page, const char *id, const char *title);
 /* A table cell with a bar behind its figure. */
 void hs_page_share_cell(struct hs_page *page, double percent);
+void hs_page_add_outline(struct hs_page *page, const struct hs_outline *outline);
+/* The lines that are written to the stream between these two become the text of one @element. */
+FILE *hs_page_begin_lines(struct hs_page *page);
+void hs_page_end_lines(struct hs_page *page, const char *element);
+void hs_page_add_trees(struct hs_page *page, const struct hs_tma_result *result);
 /* A round step that cuts @extent into about six. */
 double hs_page_tick_step(double extent);
 
@@ -34,6 +46,8 @@ static inline int hs_page_phase_colour(char label)
 
 void hs_page_add_overview(struct hs_page *page);
 void hs_page_add_timeline(struct hs_page *page);
+void hs_page_add_shares(struct hs_page *page);
+void hs_page_add_top_down(struct hs_page *page);
 void hs_page_add_similarity(struct hs_page *page);
 void hs_page_add_regions(struct hs_page *page);
 void hs_page_add_phases(struct hs_page *page);

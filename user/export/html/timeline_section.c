@@ -2,8 +2,10 @@
 #include <math.h>
 
 #include "aggregator/history.h"
+#include "aggregator/summary.h"
 #include "base/text.h"
 #include "export/html/section.h"
+#include "export/report_outline.h"
 
 #define LEFT 170
 #define WIDTH 810
@@ -39,6 +41,7 @@ static void add_axis(struct hs_page *page, const struct clock *clock, int y)
 			"<path class=grid d='M%.1f 0V%d'/><text class=mid x='%.1f' y='%d'>%g s</text>\n",
 			x, y, x, y + 14, i * step_s);
 	}
+	hs_page_add(page, "<text class=end x='%d' y='%d'>clock time</text>\n", LEFT - 24, y + 14);
 }
 
 static void add_task(struct hs_page *page, const struct clock *clock, u32 index, int y)
@@ -49,7 +52,7 @@ static void add_task(struct hs_page *page, const struct clock *clock, u32 index,
 
 	hs_page_add(page, "<a href='#task%u'><text class=end x='%d' y='%d'>%s %d</text></a>\n",
 		    index, LEFT - 8, y + 14,
-		    hs_page_take(page, g_strchomp(hs_text_fit(task->comm, NAME_COLUMNS))),
+		    hs_page_take(page, g_strchomp(hs_text_fit(hs_task_name(task), NAME_COLUMNS))),
 		    (s32)task->key.tid);
 	for (u32 i = 0; i < spans->len; i++) {
 		const struct hs_span *span = span_at(spans, i);
@@ -74,20 +77,31 @@ static void add_task(struct hs_page *page, const struct clock *clock, u32 index,
 	}
 }
 
-static bool is_of_regions(const struct hs_page *page, const struct hs_task *task)
+/* The busiest thread of the process that the regions are of, or NULL. */
+static const struct hs_task *task_of_regions(const struct hs_page *page)
 {
 	const struct hs_regions *regions = page->subject->regions;
+	g_autoptr(GPtrArray) tasks = hs_report_tasks(page->profile);
 
-	return regions && regions->provenance.pid && task->key.pid == regions->provenance.pid &&
-	       task->key.workload == ((const struct hs_task *)page->tasks->pdata[0])->key.workload;
+	for (u32 i = 0; regions && regions->provenance.pid && i < tasks->len; i++)
+		if (((const struct hs_task *)tasks->pdata[i])->key.pid == regions->provenance.pid)
+			return tasks->pdata[i];
+	return NULL;
+}
+
+static bool share_a_process(const struct hs_task *a, const struct hs_task *b)
+{
+	return a->key.workload == b->key.workload && a->key.pid == b->key.pid;
 }
 
 /* The samples of the regions' process in each column of the timeline. */
-static void spread_samples(const struct hs_page *page, const struct clock *clock, double *samples)
+static void spread_samples(const struct hs_page *page, const struct clock *clock,
+			   const struct hs_task *chosen, double *samples)
 {
 	for (const GList *link = page->profile->tasks.all.head; link; link = link->next) {
 		const struct hs_task *task = link->data;
-		g_autoptr(GArray) spans = is_of_regions(page, task) ? hs_history_spans(task) : NULL;
+		g_autoptr(GArray) spans =
+			share_a_process(task, chosen) ? hs_history_spans(task) : NULL;
 
 		for (u32 i = 0; spans && i < spans->len; i++) {
 			const struct hs_span *span = span_at(spans, i);
@@ -101,12 +115,13 @@ static void spread_samples(const struct hs_page *page, const struct clock *clock
 }
 
 /* Regions are placed in the process's own work, which its samples tie to the clock. */
-static void add_regions(struct hs_page *page, const struct clock *clock, int y)
+static void add_regions(struct hs_page *page, const struct clock *clock,
+			const struct hs_task *chosen, int y)
 {
 	g_autofree double *xs = hs_page_region_positions(page->subject->regions);
 	double so_far[WIDTH] = {};
 
-	spread_samples(page, clock, so_far);
+	spread_samples(page, clock, chosen, so_far);
 	for (int column = 1; column < WIDTH; column++)
 		so_far[column] += so_far[column - 1];
 	for (u32 i = 0; i < page->subject->regions->regions->len; i++) {
@@ -116,7 +131,8 @@ static void add_regions(struct hs_page *page, const struct clock *clock, int y)
 			column++;
 		xs[i] = LEFT + column + 0.5;
 	}
-	hs_page_add(page, "<text class=end x='%d' y='%d'>regions</text>", LEFT - 8, y + 10);
+	hs_page_add(page, "<text class=end x='%d' y='%d'>regions of %d</text>", LEFT - 8, y + 10,
+		    (s32)chosen->key.pid);
 	hs_page_add_region_pins(page, xs, y - 4);
 }
 
@@ -129,14 +145,17 @@ void hs_page_add_timeline(struct hs_page *page)
 	struct clock clock = { page->profile->start_ns,
 			       MAX(page->profile->end_ns - page->profile->start_ns, 1) };
 
-	while (pinned < count && is_of_regions(page, page->tasks->pdata[pinned]))
-		pinned++;
+	const struct hs_task *chosen = task_of_regions(page);
+
+	/* The pins go under that task, or at the end if it is not shown. */
+	if (chosen)
+		pinned = g_ptr_array_find(page->tasks, chosen, &pinned) ? pinned + 1 : count;
 	int height = (count + !!pinned) * ROW + 4;
 
 	hs_page_heading(page, "timeline", "Timeline");
 	hs_page_add(
 		page,
-		"<p class=soft>A letter is a phase: a stretch in which a task runs the same code. Each task has its own letters, and may sleep within a phase.%s</p>\n",
+		"<p class=soft>A letter is a phase: a stretch in which a task runs the same code. Each task has its own letters. A gap is time without samples, such as sleep.%s</p>\n",
 		pinned ? " Pins mark the regions, placed by their share of the process&#39;s samples."
 		       : "");
 	hs_page_add(
@@ -147,11 +166,11 @@ void hs_page_add_timeline(struct hs_page *page)
 	for (u32 i = 0; i < count; i++)
 		add_task(page, &clock, i, 4 + (i + (pinned && i >= pinned)) * ROW);
 	if (pinned)
-		add_regions(page, &clock, 4 + pinned * ROW);
+		add_regions(page, &clock, chosen, 4 + pinned * ROW);
 	hs_page_add(page, "</svg></div>\n");
 	if (page->omitted_tasks)
 		hs_page_add(
 			page,
-			"<p class=soft>Tasks not shown: %u. The filters and <code>--rows</code> of <code>hwsamp report</code> show others.</p>\n",
+			"<p class=soft>... and %u more tasks; <code>hwsamp report --rows</code> shows them.</p>\n",
 			page->omitted_tasks);
 }
