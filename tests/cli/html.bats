@@ -88,7 +88,9 @@ page_tells_report() {
 @test "regions leaves a page, also for vectors alone" {
 	"$TOOLS/busy_machine" busy.hws 4 60 2000
 	hwsamp regions -o sampled busy.hws
-	text_of sampled/report.html | grep -qx Timeline
+	text_of sampled/report.html >text
+	grep -qx Timeline text
+	grep -qP 'the regions stand for (99\.9|100\.0)% of the recording' text
 	printf 'T:%d:100\n' 1 1 1 2 2 2 1 1 >run.bb
 	hwsamp regions -o vectors --max-k 2 run.bb
 	text_of vectors/report.html >text

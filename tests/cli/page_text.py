@@ -13,7 +13,7 @@ LINES = set("br dd div dl dt h1 h2 h3 p pre summary text title tr".split())
 ELEMENTS = LINES | set("""a b code details g html meta nav path polyline rect small span style svg
                           table td th""".split())
 # Plots of characters, which the page draws instead.
-DRAWING = re.compile(r"^  \|.*\|$|^ *([\d.]+%)? \||^ +\+-|^Miss ratio of|^ +(\d+[KMG]? +){3,}\S+$")
+DRAWING = re.compile(r"^  \|.*\|$|^ *([\d.]+%)? ?\||^ +\+-|^Miss ratio of|^ +(\d+[KMG]? +){3,}\S+$")
 # The page words these in its own way, with the same figures.
 HEADING = re.compile(r"^Phases of |share of +measured$")
 

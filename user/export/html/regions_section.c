@@ -86,9 +86,10 @@ void hs_page_add_regions(struct hs_page *page)
 		hs_page_add(page, "<p class=soft>%s</p>\n", hs_page_text(page, remark));
 	if (!regions)
 		return;
-	for (u32 i = 0; i < regions->notes->len; i++)
-		hs_page_add(page, "<p class=soft>Note: %s</p>\n",
-			    hs_page_text(page, regions->notes->pdata[i]));
+	g_autoptr(GPtrArray) caveats = hs_regions_caveats(regions);
+
+	for (u32 i = 0; i < caveats->len; i++)
+		hs_page_add(page, "<p>Note: %s</p>\n", hs_page_text(page, caveats->pdata[i]));
 	hs_page_add(
 		page,
 		"<div class=wide><table><tr><th class=n>Region<th class=n>Weight<th class=n>Multiplier<th class=n>Length<th>Starts at<th>Ends at<th>Hottest function<th>Bottleneck\n");
