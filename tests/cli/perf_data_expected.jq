@@ -19,7 +19,7 @@ $expected[0] as $want
     threads: [($threads | length), $want.distinct_threads],
     top_pids: [($pids | first_ten(.pid)), $want.top_pids],
     top_threads: [($threads | first_ten([.pid, .tid])), $want.top_threads],
-    top_objects: [(.objects | first_ten(.object) | map(if .object == "[kernel]" or .build_id == null
+    top_objects: [(.objects | first_ten(.object) | map({object, build_id, samples} | if .object == "[kernel]" or .build_id == null
                                        then del(.build_id) else . end)), $want.top_objects],
     entries: [$stacks.entries, $want.branch_entries],
     loads: [(.loads // {samples: 0} | [.samples, (.samples * (.mean_cycles // 0) | round)]),
