@@ -19,12 +19,12 @@ expect_far_markers() {
 
 @test "a second code segment gets markers, in a program and in a library" {
 	gcc -O2 -no-pie -Wl,--section-start=.far=$FAR -o program "$SCATTERED"
-	hwsamp regions -o out --check -- ./program segment
+	hwsamp regions -o out -- ./program segment
 	expect_far_markers program
 	gcc -O2 -shared -fPIC -Wl,--section-start=.far=$FAR -D__executable_start=__ehdr_start \
 		-o libfar.so "$SCATTERED"
 	gcc -o from_library "$PWD/libfar.so"
-	hwsamp regions -o out --check -- ./from_library segment
+	hwsamp regions -o out -- ./from_library segment
 	expect_far_markers libfar.so
 }
 
@@ -34,7 +34,7 @@ expect_far_markers() {
 }
 
 @test "regions keep their markers in order when the work comes in another order" {
-	run -0 hwsamp regions -o out --check -- "$WORKLOADS/shuffled"
+	run -0 hwsamp regions -o out -- "$WORKLOADS/shuffled"
 	[[ $output == *'counts differ from run to run'* ]]
 	jq -r '.images as $images | .regions[] | select(.warmup.kind == "marker" and .end.kind == "marker") |
 		.warmup, .start, .end | "\(.address) \(.count) \($images[.image].path)"' out/regions.json >markers
@@ -43,17 +43,16 @@ expect_far_markers() {
 }
 
 @test "counts that repeat are not said to drift" {
-	run -0 hwsamp regions -o out --check -- "$PROGRAM" phases 30 result
-	[[ $output != *'counts differ'* ]]
+	run -0 hwsamp regions -o out -- "$PROGRAM" phases 30 result
+	[[ $output != *'counts differ'* && $output != *drift* ]]
 }
 
 @test "a later run that does more work or less is named, with threads too" {
 	# usage: diverges MODE MILLIONS-WHEN-SAMPLED WHEN-COUNTED WHEN-CHECKED
 	diverges() {
-		run -1 hwsamp regions -o out --check -- sh -c 'size=$2
-			grep -q "^TracerPid:.0" /proc/$$/status || size=$3
-			test -z "$HWSAMP_CHECK_PADDING" || size=$4
-			exec "$0" "$1" "$size" /dev/null' "$PROGRAM" "$@"
+		: >runs
+		run -1 hwsamp regions --repeatable -o out -- sh -c 'mode=$1; echo >>runs
+			shift "$(wc -l <runs)"; exec "$0" "$mode" "$1" /dev/null' "$PROGRAM" "$@"
 	}
 	diverges plain 20 20 30
 	[[ $output == *'run 3: the runs diverged'*'50% more work'* ]]

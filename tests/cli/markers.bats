@@ -16,14 +16,9 @@ same_result_thrice() {
 }
 
 # usage: choose_regions ARGUMENT...   Sets $output and $stderr.
-# A host that stalls its virtual machine leaves a gap in runs this short. hwsamp then warns of it.
 choose_regions() {
-	for _ in 1 2 3 4; do
-		rm -f result
-		run -0 --separate-stderr hwsamp regions --repeatable -o out "$@"
-		[[ $stderr == *'long stretches with no usable marker'* ]] || return 0
-	done
-	false
+	rm -f result
+	run -0 --separate-stderr hwsamp regions --repeatable -o out "$@"
 }
 
 # usage: judge JQ-CONDITION COMMAND...
@@ -32,16 +27,16 @@ judge() {
 	expect_json score.json ".results[0] | .problems == [] and ($1)"
 }
 
-CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
+CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | numbers | fabs) < 5'
 
 @test "regions predict a full simulation, and the runs are announced" {
 	choose_regions -- "$PROGRAM" phases 100 result
 	[[ $stderr == *'three times'*'run 1 of 3'*'process repeatable'*'run 3 of 3'* ]]
 	[[ $stderr == *'expected CPI error'*arithmetic* && $stderr == *scatter* && -z $output ]]
 	same_result_thrice
-	judge "$CLOSE and .cost_percent < 7" "$PROGRAM" phases 100 result
+	judge "$CLOSE and (.cost_percent | numbers) < 7" "$PROGRAM" phases 100 result
 	expect_json out/regions.json '(.regions | map(.weight) | add - 1 | fabs) < 1e-6 and
-		(.regions[1:] | all(.warmup_length > 0))'
+		(.regions[1:] | length > 0 and all(.warmup_length > 0))'
 	hwsamp report out/sampling.hws
 	hwsamp export out --format gem5
 }
@@ -104,13 +99,14 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 	choose_regions -- "$PROGRAM" threads 30 result
 	same_result_thrice
 	expect_json out/regions.json '.provenance.threads == 4'
-	judge '(.error_percent.cycles | fabs) < 10' "$PROGRAM" threads 30 result
+	judge '(.error_percent.cycles | numbers | fabs) < 10' "$PROGRAM" threads 30 result
 }
 
 @test "a wait loop is neither work nor a marker" {
 	run -0 hwsamp regions --repeatable -o out -- "$PROGRAM" spinning 100 result
 	[[ $output == *'of the CPU time was spin-waiting'* && $output != *wait_in_loop* ]]
 	read -r start size _ < <(nm -S "$PROGRAM" | grep wait_in_loop)
+	(($(wc -l <out/regions.csv) > 2))
 	while IFS=, read -r _ address _; do
 		((${address:-0} < 16#$start || address >= 16#$start + 16#$size))
 	done < <(tail -n +2 out/regions.csv)
@@ -211,16 +207,10 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 	judge "$CLOSE" "$WORKLOADS/by_address"
 	branch=0x$(objdump -d --disassemble=visit "$WORKLOADS/by_address" | awk -F'[ :]+' '/\tjn?e /{ print $2 }')
 	read -r start size _ < <(nm -S "$WORKLOADS/by_address" | grep ' visit$')
+	[[ $branch == 0x?* ]]
 	for address in $(jq -r '.regions[] | .start.address, .end.address | values' out/regions.json); do
 		((address <= branch || address >= 0x$start + 0x$size))
 	done
-}
-
-@test "--check keeps counts that repeat, and bars those that do not" {
-	run -0 hwsamp regions --repeatable -o out --check -- "$PROGRAM" plain 30 result
-	[[ $output == *'three times'* && $output != *drift* && $(wc -l <result) == 3 ]]
-	run hwsamp regions --repeatable -o other --check -- sh -c 'exec "$0" plain $((27 + $(wc -l <result))) result' "$PROGRAM"
-	[[ $status == 1 && $output == *'no interval has a usable marker'* ]]
 }
 
 @test "--config runs LoopPoint's command in its own directory" {
@@ -237,9 +227,9 @@ CLOSE='(.error_percent.cpi | fabs) < 5 and (.error_percent.cycles | fabs) < 5'
 
 @test "the budget, interval, warm-up and --max-k are kept to" {
 	choose_regions --budget 10 --interval 1ms --warmup 4ms -- "$PROGRAM" phases 60 result
-	expect_json out/regions.json '(.regions | map(.length) | add) <= 0.12 * (.intervals.length | add) and
+	expect_json out/regions.json '(.regions | map(.length) | add | numbers) <= 0.12 * (.intervals.length | add) and
 		all(.regions[]; .length > 0.8e6 or .end.kind == "exit") and
 		all(.regions[] | select(.interval >= 4); .warmup_length > 3.2e6)'
 	hwsamp regions --repeatable -o out --max-k 3 -- "$PROGRAM" phases 60 result
-	expect_json out/regions.json '.regions | length <= 3'
+	expect_json out/regions.json '.regions | length | 1 <= . and . <= 3'
 }

@@ -62,12 +62,12 @@ static void add_counter(struct search *search, const char *path, const struct hs
 {
 	struct hs_counter_plan *plan = &search->plan;
 
-	for_each_marker(search, at) if (at->path == path && at->address == place->address)
-	{
-		at->counter = plan->count;
-		search->ahead[plan->count] =
-			g_slist_insert_sorted(search->ahead[plan->count], at, by_count);
-	}
+	for_each_marker(search, at)
+		if (at->path == path && at->address == place->address) {
+			at->counter = plan->count;
+			search->ahead[plan->count] =
+				g_slist_insert_sorted(search->ahead[plan->count], at, by_count);
+		}
 	if (!search->ahead[plan->count])
 		return;
 	plan->patch_sizes[plan->count] = place->size;
@@ -83,8 +83,10 @@ static void add_file(struct search *search, const char *path)
 
 	if (hs_binary_open("", path, &binary, &err))
 		die(err.cause);
-	for_each_marker(search, at) if (at->path == path) * hs_u64map_at(&addresses, at->address) =
-		UINT16_MAX; /* too busy to leave out */
+	for_each_marker(search, at)
+		if (at->path == path)
+			*hs_u64map_at(&addresses, at->address) =
+				UINT16_MAX; /* too busy to leave out */
 	g_autofree struct hs_pair *samples = hs_u64map_by_key(&addresses);
 	g_autoptr(GArray) places = hs_places_find(binary, samples, addresses.count);
 
@@ -148,12 +150,17 @@ int main(int argc, char **argv)
 		die("usage: find_markers LIST COMMAND...");
 	search.markers = read_markers(argv[1]);
 	search.plan.binaries = g_ptr_array_new();
-	for_each_marker(&search, at) if (g_hash_table_add(files, (void *)at->path))
-		add_file(&search, at->path);
+	for_each_marker(&search, at)
+		if (g_hash_table_add(files, (void *)at->path))
+			add_file(&search, at->path);
 	if (!search.plan.count)
 		die("none of the markers can be counted");
 	run(&search, argv + 2);
-	for_each_marker(&search, at) if (at->slice) printf("%" PRIu64 "\n", at->slice);
-	else puts(at->counter < 0 ? "skipped" : "never");
+	for_each_marker(&search, at) {
+		if (at->slice)
+			printf("%" PRIu64 "\n", at->slice);
+		else
+			puts(at->counter < 0 ? "skipped" : "never");
+	}
 	return 0;
 }

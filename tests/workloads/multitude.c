@@ -14,7 +14,7 @@
 
 static pthread_barrier_t all_alive;
 
-__attribute__((noipa)) static uint64_t step(uint64_t value)
+__attribute__((noinline)) static uint64_t step(uint64_t value)
 {
 	for (int i = 0; i < 1000; i++)
 		value = (value ^ value >> 29) * 6364136223846793005 + 1;
@@ -23,8 +23,10 @@ __attribute__((noipa)) static uint64_t step(uint64_t value)
 
 static void work(int steps)
 {
+	volatile uint64_t value = 1;
+
 	for (int i = 0; i < steps; i++)
-		step(i);
+		value = step(value);
 }
 
 static void *thread(void *unused)

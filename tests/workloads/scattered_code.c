@@ -9,22 +9,24 @@
 #include <sys/mman.h>
 
 #define PAGE 4096
-#define WORK(value)                    \
-	for (int i = 0; i < 1000; i++) \
-	(value) = ((value) ^ (value) >> 29) * 6364136223846793005 + 1
 
 extern const char __executable_start[]; /* NOLINT: the linker's name */
 
-__attribute__((noipa, section(".far"), aligned(PAGE))) static uint64_t far(uint64_t value)
+__attribute__((always_inline)) static inline uint64_t work(uint64_t value)
 {
-	WORK(value);
+	for (int i = 0; i < 1000; i++)
+		value = (value ^ value >> 29) * 6364136223846793005 + 1;
 	return value;
 }
 
-__attribute__((noipa)) static uint64_t near(uint64_t value)
+__attribute__((noinline, section(".far"), aligned(PAGE))) static uint64_t far(uint64_t value)
 {
-	WORK(value);
-	return value;
+	return work(value);
+}
+
+__attribute__((noinline)) static uint64_t near(uint64_t value)
+{
+	return work(value + 1);
 }
 
 int scattered_work(const char *mode)

@@ -8,7 +8,7 @@
 #define KINDS 8
 #define ROUNDS 12
 #define KIND(n)                                                                          \
-	__attribute__((noipa)) static uint64_t kind##n(uint64_t value)                   \
+	__attribute__((noinline)) static uint64_t kind##n(uint64_t value)                \
 	{                                                                                \
 		for (int i = 0; i < 1000; i++)                                           \
 			value = (value ^ value >> (20 + (n))) * 6364136223846793005 + 1; \
