@@ -194,7 +194,7 @@ static int check(struct job *job, const struct hs_target *target, struct hs_err 
 	int ret = hs_counting_check(&job->counting, target, &drifting, err);
 
 	if (drifting)
-		hs_say("%u of %u counters drift between runs, and give no marker where they do",
+		hs_say("%u of %u counters drift between runs, so markers avoid them",
 		       drifting, job->counting.plan->count);
 	return ret;
 }
