@@ -161,8 +161,7 @@ static __always_inline void charge_current_task(__u64 next)
 	if (!last || !shared)
 		return;
 	if (!ids && !(next && target_ids(next))) {
-		/* A task can become a target while it runs, and then has no snapshot to start from.
-		 */
+		/* The snapshot goes stale, and a task can become a target as it runs. */
 		last->turn.word = 0;
 		return;
 	}

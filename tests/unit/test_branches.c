@@ -197,7 +197,7 @@ TEST(wrong_path_entries_anywhere_in_a_stack_change_nothing)
 	}
 }
 
-TEST(a_stack_of_the_interrupt_handler_leaves_the_user_ip)
+TEST(a_stack_of_the_interrupt_handler_leaves_the_ip)
 {
 	const u64 handler = UINT64_C(0xffffffff81000000);
 
@@ -206,6 +206,15 @@ TEST(a_stack_of_the_interrupt_handler_leaves_the_user_ip)
 	assert_int_equal(profile->branches.totals.handler_stacks, 1);
 	assert_int_equal(profile->branches.stack.mispredict_count, 0);
 	assert_int_equal(weight_at(5), PERIOD);
+
+	const u64 retired = PERF_BR_NON_SPEC_CORRECT_PATH << 24, elsewhere = handler + (1 << 20);
+
+	sample_at(elsewhere, STACK({ handler + 40, handler, retired },
+				   { handler + 20, handler + 30, retired }));
+	assert_int_equal(weight_at(elsewhere), PERIOD);
+	sample_at(handler + 8, STACK({ handler + 40, handler, retired },
+				     { handler + 20, handler + 30, retired }));
+	assert_int_equal(profile->branches.totals.handler_stacks, 2);
 }
 
 TEST(a_guests_code_is_an_object_of_its_own)
@@ -319,7 +328,7 @@ RUN_TESTS(CASE(pairs_are_put_in_the_first_class_that_fits),
 	  CASE(long_blocks_do_not_inflate_their_neighbours),
 	  CASE(ranges_that_the_code_rules_out_leave_the_ip),
 	  CASE(wrong_path_entries_anywhere_in_a_stack_change_nothing),
-	  CASE(a_stack_of_the_interrupt_handler_leaves_the_user_ip),
+	  CASE(a_stack_of_the_interrupt_handler_leaves_the_ip),
 	  CASE(a_guests_code_is_an_object_of_its_own),
 	  CASE(a_repeated_newest_entry_counts_once_the_loop_is_known),
 	  CASE(call_stacks_have_no_ranges_and_selections_no_vectors),

@@ -245,6 +245,20 @@ static struct hs_sample without_wrong_path(struct hs_branches *branches, struct 
 	return sample;
 }
 
+/*
+ * Only a user IP proves that an LBR runs on. From then on, the kernel's samples on such a CPU are
+ * taken to have the handler's stacks too, unless the newest branch leads to the IP.
+ */
+static bool is_handlers_stack(const struct hs_branch_totals *totals, const struct hs_sample *sample)
+{
+	const struct hwsamp_branch *newest = sample->branches;
+
+	if (hs_branch_stack_is_handlers(sample))
+		return true;
+	return totals->handler_stacks && sample->branch_count && hs_branch_is_amds(newest) &&
+	       hs_is_kernel_address(newest->to) && sample->ip - newest->to > HS_MAX_RANGE_BYTES;
+}
+
 static G_GNUC_NO_INLINE void add_stack(struct hs_profile *profile, struct hs_task *task,
 				       const struct hs_stream *stream,
 				       const struct hs_sample *sample)
@@ -261,7 +275,7 @@ static G_GNUC_NO_INLINE void add_stack(struct hs_profile *profile, struct hs_tas
 		return;
 	}
 	const struct hs_sample retired = without_wrong_path(&profile->branches, *sample);
-	bool is_handlers = hs_branch_stack_is_handlers(&retired);
+	bool is_handlers = is_handlers_stack(totals, &retired);
 	struct hs_stack *stack = &profile->branches.stack;
 
 	add_taken_branches(profile, task, &retired,

@@ -10,7 +10,7 @@ struct hs_range_set;
 struct hs_branch_totals {
 	u64 stacks, empty_stacks, entries, max_depth;
 	u64 zero_entries, wrong_path_entries, mispredicts, cycles;
-	u64 handler_stacks; /* of the kernel, under a user IP: they stay out of vectors */
+	u64 handler_stacks; /* overwritten by the interrupt handler: they stay out of vectors */
 	u64 pairs[HS_PAIR_CLASSES];
 	u64 used, duplicates, impossible; /* of the valid pairs in complete stacks */
 	bool has_predictions; /* some entry says whether it was predicted */

@@ -45,6 +45,12 @@ static inline bool hs_branch_tells_prediction(const struct hwsamp_branch *branch
 	return branch->flags & 3;
 }
 
+/* No other x86 driver says whether a branch was speculative. */
+static inline bool hs_branch_is_amds(const struct hwsamp_branch *branch)
+{
+	return branch->flags >> 24 & 3;
+}
+
 /* AMD also reports branches that were executed only speculatively, and then thrown away. */
 static inline bool hs_branch_is_wrong_path(const struct hwsamp_branch *branch)
 {
