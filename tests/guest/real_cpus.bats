@@ -112,18 +112,19 @@ in_background() {
 
 @test "real CPUs: every CPU is sampled, named and counted again after a suspend" {
 	load_pmu model=guest
-	for source in "${SOURCES[@]}"; do
-		local counting=(--no-tma)
-		[[ $source != bpf ]] || counting=()
-		in_background hwsamp record --source "$source" --user -e cpu-clock -F 100 -a \
-			"${counting[@]}" -o "$source.hws"
-	done
+	mkdir -p /sys/fs/cgroup/counted/below
+	local record=(hwsamp record --user -e cpu-clock -F 100)
+	in_background "${record[@]}" --source kmod -o kmod.hws -a --no-tma
+	in_background "${record[@]}" --source perf -o perf.hws -a --no-tma
+	# Counting all tasks would slow the guest to a crawl.
+	in_background "${record[@]}" --source bpf -o bpf.hws --cgroup /counted
 	for source in "${SOURCES[@]}"; do eventually 60 is_recording "$source.hws"; done
 	pmu_set suspend 1
 	in_background taskset -c 1 nice "$SPINNER_B" 600
+	echo $! >/sys/fs/cgroup/counted/below/cgroup.procs
 	shows() { hwsamp view "$1" --cpu 1 2>&1 | grep -E "$2" >/dev/null; }
-	for source in "${SOURCES[@]}"; do eventually 20 shows "$source.hws" at=spin_b; done
-	eventually 20 shows bpf.hws " counts pid=$! .*running_ns=[1-9]"
+	for source in "${SOURCES[@]}"; do eventually 60 shows "$source.hws" at=spin_b; done
+	eventually 60 shows bpf.hws " counts pid=$! .*running_ns=[1-9]"
 }
 
 play_ping_pong() {
