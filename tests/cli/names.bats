@@ -6,11 +6,10 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$PWD XDG_CACHE_HOME=$PWD/cache
 	unset DEBUGINFOD_CACHE_PATH
-	started=()
 }
 
 teardown() {
-	((${#started[@]} == 0)) || kill "${started[@]}"
+	[[ ! -e started ]] || kill "$(<started)"
 	[[ ! -e pid ]] || rm -f "/tmp/perf-$(<pid).map"
 }
 
@@ -53,7 +52,7 @@ build_id_of() {
 # Serves the directory `served` on loopback, and logs requests in `requests`.
 serve() {
 	python3 -u -m http.server --bind 127.0.0.1 --directory served 0 >server 2>requests 3>&- &
-	started+=($!)
+	echo $! >started
 	eventually 30 grep -q port server
 	url=http://127.0.0.1:$(sed -n 's/.* port \([0-9]*\).*/\1/p' server)
 	export no_proxy=127.0.0.1
@@ -155,7 +154,7 @@ serve() {
 	build app hot
 	cp app copies
 	./app 600 3>&- &
-	started+=($!)
+	echo $! >started
 	eventually 30 grep -q "$PWD/app" "/proc/$!/maps"
 	rm app
 	perf_record -N -p $! -o perf.data -- sleep 0.5
@@ -306,8 +305,8 @@ serve() {
 	DEBUGINFOD_URLS=$url report perf.data
 	grep "${files#served}/debuginfo" requests
 	unnamed_because 'no symbol'
-	kill "${started[0]}"
-	wait "${started[0]}" || started=()
+	kill "$(<started)"
+	wait "$(<started)" || rm started
 	rm -r cache
 	DEBUGINFOD_URLS=$url report perf.data
 	unnamed_because 'no symbol'

@@ -1,6 +1,9 @@
 #!/usr/bin/env bats
 load ../common
 
+# Away from the user's build-id cache.
+export HOME=$BATS_FILE_TMPDIR
+
 # usage: perf_record FILE [OPTION...] -- COMMAND...
 perf_record() {
 	perf record -q -N --no-bpf-event -e cpu-clock:u -F 2000 -o "$@"
@@ -92,7 +95,6 @@ agrees_with_perf() {
 }
 
 @test "a binary of another build is refused by name, and --symfs finds the right one" {
-	export HOME=$PWD # without perf's build-id cache
 	cp "$WORKLOADS/phases" program
 	perf_record perf.data -- ./program AB 0.05
 	mkdir -p flat "tree/$PWD"
@@ -181,7 +183,6 @@ agrees_with_perf() {
 
 @test "kernel samples of this boot get their names, and those of another address do not" {
 	((EUID == 0)) || skip "sampling the kernel needs root"
-	export HOME=$PWD
 	perf record -q -N --no-bpf-event -e cpu-clock:k -F 4000 -o perf.data -- dd if=/dev/urandom of=/dev/null bs=1M count=30 status=none
 	hwsamp report perf.data --json >report.json
 	read -r samples name < <(perf script -i perf.data -F ip,sym | awk '{ print $2 }' | sort | uniq -c | sort -rn)
