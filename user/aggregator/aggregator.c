@@ -149,10 +149,13 @@ static int read_until(struct hs_aggregator *aggregator, u64 time_ns, struct hs_e
 			return ret ?: end_batch(aggregator, true, err);
 		if (aggregator->unread->time_ns > time_ns)
 			return end_batch(aggregator, false, err);
-		while (aggregator->jit_files &&
+		while (aggregator->has_jit_names &&
 		       (names = hs_jit_files_due(aggregator->jit_files,
 						 aggregator->unread->time_ns)))
 			take(aggregator, names);
+		if (aggregator->unread->type != HS_EVENT_SAMPLE && aggregator->jit_files)
+			aggregator->has_jit_names =
+				hs_jit_files_notice(aggregator->jit_files, aggregator->unread);
 		take(aggregator, g_steal_pointer(&aggregator->unread));
 		ret = taken % BATCH_EVENTS ? 0 : end_batch(aggregator, false, err);
 		if (ret)

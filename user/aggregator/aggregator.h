@@ -41,7 +41,7 @@ struct hs_aggregator {
 	const struct hs_event *unread; /* taken from the input, but later than was asked for */
 	u64 batches, next_pruning_ns;
 	u64 filtered_samples;
-	bool has_filter;
+	bool has_filter, has_jit_names;
 	bool has_ended;
 };
 

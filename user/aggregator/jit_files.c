@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "capture/jit_log.h"
 #include "capture/jit_watch.h"
 #include "trace/merger.h"
@@ -16,7 +17,7 @@ enum {
 };
 
 struct hs_jit_files {
-	struct hs_aggregator *aggregator;
+	const struct hs_aggregator *aggregator;
 	struct hs_merger *events;
 	u64 waiting;
 	struct hs_u64map processes; /* by pid */
@@ -98,12 +99,13 @@ static u32 add_unambiguous(const struct reading *reading)
 
 	g_ptr_array_sort(reading->undated, compare_code);
 	for (u32 i = 0; i < count; i++) {
-		const struct hs_event *event = all[i], *next = i + 1 < count ? all[i + 1] : NULL;
+		const struct hs_event *event = all[i], *next = all[MIN(i + 1, count - 1)];
+		bool is_last = i + 1 == count;
 		u64 end = event->jit.address + event->jit.size;
 
-		if (next && !compare_code(&all[i], &all[i + 1]))
+		if (!is_last && !compare_code(&all[i], &all[i + 1]))
 			continue;
-		if (event->jit.address < earlier_end || (next && next->jit.address < end))
+		if (event->jit.address < earlier_end || (!is_last && next->jit.address < end))
 			ambiguous++;
 		else
 			add(reading->files, event);
@@ -154,17 +156,12 @@ static char *find_copy(const struct hs_jit_files *files, const char *path)
 	return found;
 }
 
-static u64 unix_ns(struct statx_timestamp time)
-{
-	return time.tv_sec * HS_NS_PER_S + time.tv_nsec;
-}
-
 /* Any user can put a file in /tmp, and pids are used again. NULL if it is believed. */
 static const char *doubt_about(const struct hs_jit_files *files, const struct statx *status,
 			       u32 pid)
 {
 	if (hs_u64map_get(&files->processes, pid) & BEGAN_IN_RECORDING &&
-	    unix_ns(status->stx_mtime) + FILE_TIME_SLACK_NS < files->began_unix_ns)
+	    hs_file_time_ns(status->stx_mtime) + FILE_TIME_SLACK_NS < files->began_unix_ns)
 		return "it is older than the recording; if it is the right one, give its directory with --symfs";
 	if (status->stx_uid && status->stx_uid != geteuid())
 		return "it belongs to another user; if it is the right one, give its directory with --symfs";
@@ -232,13 +229,8 @@ static void on_fork(struct hs_jit_files *files, const struct hs_event *event)
 		look_up_perf_map(files, event);
 }
 
-static void on_event(void *context, const struct hs_event *event,
-		     G_GNUC_UNUSED const struct hs_attribution *attribution)
+bool hs_jit_files_notice(struct hs_jit_files *files, const struct hs_event *event)
 {
-	struct hs_jit_files *files = context;
-
-	if (event->type == HS_EVENT_SAMPLE)
-		return;
 	if (event->type == HS_EVENT_MAP)
 		on_map(files, event);
 	else if (event->type == HS_EVENT_FORK)
@@ -250,9 +242,10 @@ static void on_event(void *context, const struct hs_event *event,
 	else if (event->type == HS_EVENT_NOTE &&
 		 !strcmp(event->note.topic, HS_NOTE_MONOTONIC_CLOCK))
 		files->has_monotonic_clock = true;
+	return files->waiting;
 }
 
-struct hs_jit_files *hs_jit_files_new(struct hs_aggregator *aggregator)
+struct hs_jit_files *hs_jit_files_new(const struct hs_aggregator *aggregator)
 {
 	struct hs_jit_files *files = g_new0(struct hs_jit_files, 1);
 	const struct hs_input *input = aggregator->input;
@@ -265,10 +258,8 @@ struct hs_jit_files *hs_jit_files_new(struct hs_aggregator *aggregator)
 	if (path && !statx(AT_FDCWD, path, 0, STATX_BTIME, &status)) {
 		files->beside = g_path_get_dirname(path);
 		files->began_unix_ns =
-			status.stx_mask & STATX_BTIME ? unix_ns(status.stx_btime) : 0;
+			status.stx_mask & STATX_BTIME ? hs_file_time_ns(status.stx_btime) : 0;
 	}
-	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ .context = files, .event = on_event });
 	return files;
 }
 

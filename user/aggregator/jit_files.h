@@ -5,9 +5,11 @@
 
 struct hs_jit_files;
 
-/* Observes the aggregator, whose input is a perf.data. */
-struct hs_jit_files *hs_jit_files_new(struct hs_aggregator *aggregator);
+/* For an aggregator whose input is a perf.data. */
+struct hs_jit_files *hs_jit_files_new(const struct hs_aggregator *aggregator);
 void hs_jit_files_free(struct hs_jit_files *files);
 
+/* Is shown every event but the samples. Returns whether it has events to hand out. */
+bool hs_jit_files_notice(struct hs_jit_files *files, const struct hs_event *event);
 /* The next event that has to come before one at @time_ns; or NULL. */
 const struct hs_event *hs_jit_files_due(struct hs_jit_files *files, u64 time_ns);

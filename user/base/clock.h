@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/types.h"
@@ -16,4 +17,9 @@ static inline u64 hs_clock_ns(clockid_t clock)
 static inline u64 hs_now_ns(void)
 {
 	return hs_clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline u64 hs_file_time_ns(struct statx_timestamp time)
+{
+	return time.tv_sec * HS_NS_PER_S + time.tv_nsec;
 }

@@ -11,15 +11,10 @@
 /* The kernel's generations have 32 bits. Above them, we count how often a file was written over. */
 #define NEXT_VERSION (UINT64_C(1) << 32)
 
-static u64 unix_ns(struct statx_timestamp time)
-{
-	return time.tv_sec * HS_NS_PER_S + time.tv_nsec;
-}
-
 /* Its ctime alone also moves when it is linked or renamed, and its mtime can be set at will. */
 static u64 written_unix_ns(const struct statx *status)
 {
-	return MIN(unix_ns(status->stx_mtime), unix_ns(status->stx_ctime));
+	return MIN(hs_file_time_ns(status->stx_mtime), hs_file_time_ns(status->stx_ctime));
 }
 
 /* 0 if the file system does not tell. */
@@ -47,7 +42,7 @@ static enum hs_refusal check_inode(const struct hs_images *images, const struct 
 		return key->inode ? HS_REFUSED_INODE : HS_REFUSED_HOST;
 	if ((generation && generation != (u32)key->generation) ||
 	    written_unix_ns(&status) > recorded_ns ||
-	    (status.stx_mask & STATX_BTIME && unix_ns(status.stx_btime) > recorded_ns))
+	    (status.stx_mask & STATX_BTIME && hs_file_time_ns(status.stx_btime) > recorded_ns))
 		return HS_REFUSED_REWRITTEN;
 	return HS_NOT_REFUSED;
 }
