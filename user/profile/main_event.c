@@ -200,19 +200,35 @@ static u32 first_timer(const struct hs_workload *workload)
 	return best;
 }
 
+/* A timer of which nothing is known is taken to. */
+static bool timer_sees_kernel(const struct hs_workload *workload)
+{
+	u64 modes = 0;
+
+	for (u32 i = 0; i < workload->streams->len; i++) {
+		const struct hs_stream *stream = hs_workload_stream(workload, i);
+
+		if (stream->unit == HS_UNIT_NANOSECONDS &&
+		    (!(stream->flags & HS_STREAM_AUXILIARY) || i == workload->spare_timer))
+			modes |= stream->flags & MODES;
+	}
+	return modes != HS_STREAM_USER;
+}
+
 void hs_main_event_choose(struct hs_profile *profile, struct hs_workload *workload)
 {
 	if (!profile->main_event && best_of(profile, workload))
 		profile->main_event = best_of_all(profile);
 	workload->main_event = workload->main_event ?: best_of(profile, workload);
 	mark_streams(profile, workload);
-	workload->is_in_shares = workload->main_event
+	workload->is_in_shares = workload->main_event && profile->main_event
 					 ? count_the_same(workload->main_event, profile->main_event)
 					 : !profile->main_event && !profile->wanted_event;
 	workload->spare_timer =
 		workload->main_event && workload->main_event->unit == HS_UNIT_NANOSECONDS
 			? HS_MAX_STREAMS
 			: first_timer(workload);
+	workload->timer_sees_kernel = timer_sees_kernel(workload);
 	workload->streams_are_marked = true;
 }
 

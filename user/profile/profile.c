@@ -92,11 +92,8 @@ static inline void count_sample(struct hs_workload *workload, struct hs_task *ta
 {
 	if (sample->stream < workload->stream_samples->len)
 		g_array_index(workload->stream_samples, u64, sample->stream)++;
-	if (!hs_sample_tells_cpu_time(workload, stream, sample))
-		return;
-	task->cpu_time.sampled_ns += sample->period;
-	workload->timer_sees_kernel |=
-		(stream->flags & (HS_STREAM_USER | HS_STREAM_KERNEL)) != HS_STREAM_USER;
+	if (hs_sample_tells_cpu_time(workload, stream, sample))
+		task->cpu_time.sampled_ns += sample->period;
 }
 
 bool hs_profile_passes_over(struct hs_profile *profile, const struct hs_event *event)
