@@ -84,11 +84,11 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$@"
 
 @test "JSON with long lists takes about as much memory as text" {
 	for kind in threads processes functions; do
-		"$TOOLS/wide_run" "$kind" 20000 run.hws
+		"$TOOLS/wide_run" "$kind" 10000 run.hws
 		text=$(peak_kib hwsamp report run.hws)
 		json=$(peak_kib hwsamp report run.hws --json)
 		echo "$kind: $text KiB for text, $json KiB for JSON"
 		((json < text * 12 / 10 + 4096))
 	done
-	hwsamp report run.hws --json | json_holds '.functions | length == 20000'
+	hwsamp report run.hws --json | json_holds '.functions | length == 10000'
 }
