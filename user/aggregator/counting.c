@@ -76,6 +76,20 @@ struct pass {
 	u64 excused_ns; /* the most of that which the sampling run cannot have shown */
 };
 
+static u64 excused_ns(const struct hs_counter_plan *plan, const struct hs_slice *slice)
+{
+	u64 sum = slice->kernel_ns + SLICE_NS;
+
+	if (slice->next_counter < 0) /* it does not say how much of it was in the kernel */
+		return slice->cpu_ns + UNSAMPLED_THREAD_NS;
+	for (const struct hs_hits *hit = slice->hits; hit < slice->hits + slice->hit_count; hit++) {
+		if (plan->counters[hit->counter].use == HS_COUNTER_SPIN)
+			return slice->cpu_ns;
+		sum += HIT_NS * hit->count;
+	}
+	return sum;
+}
+
 static void take_slice(void *context, const struct hs_slice *slice)
 {
 	struct pass *pass = context;
@@ -85,11 +99,7 @@ static void take_slice(void *context, const struct hs_slice *slice)
 	else
 		hs_counted_run_add(pass->counting->run, slice);
 	pass->cpu_ns += slice->cpu_ns;
-	/* A thread's last slice does not say how much of it was in the kernel. */
-	pass->excused_ns += slice->next_counter < 0 ? slice->cpu_ns + UNSAMPLED_THREAD_NS
-						    : slice->kernel_ns + SLICE_NS;
-	for (u32 i = 0; i < slice->hit_count; i++)
-		pass->excused_ns += HIT_NS * slice->hits[i].count;
+	pass->excused_ns += excused_ns(pass->plan, slice);
 	pass->counting->progress(pass->cpu_ns / (SLOWDOWN * pass->counting->process->user_ns));
 }
 
@@ -164,7 +174,7 @@ static int compare_with_samples(const struct hs_counting *counting, struct hs_er
 static int compare_times(const struct pass *pass, struct hs_err *err)
 {
 	const struct hs_counting *counting = pass->counting;
-	double least_ns = (double)counting->run->work_ns - pass->excused_ns - UNSAMPLED_RUN_NS;
+	double least_ns = (double)pass->cpu_ns - pass->excused_ns - UNSAMPLED_RUN_NS;
 	bool is_longer = least_ns > MOST_SLOWDOWN * counting->process->user_ns;
 	bool is_shorter = counting->process->samples >= LEAST_SAMPLES_TO_COMPARE &&
 			  MOST_SPEEDUP * pass->cpu_ns < expected_work_ns(counting);
@@ -214,7 +224,7 @@ int hs_counting_check(struct hs_counting *counting, const struct hs_target *targ
 		return hs_fail(err, ECANCELED, REPEATABLE,
 			       "the runs diverged: this one did %.0f%% %s work than the one before",
 			       100 * fabs(growth - 1), growth > 1 ? "more" : "less");
-	return 0;
+	return compare_times(&pass, err); /* new work may be in code without counters */
 }
 
 static void add_images(const struct hs_counting *counting, struct hs_regions *regions)
