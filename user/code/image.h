@@ -15,10 +15,15 @@
 /* Whether a mapping of this name has no ordinary file behind it. */
 static inline bool hs_may_hold_jit_code(const char *path)
 {
-	return g_str_has_prefix(path, "//anon") || g_str_has_prefix(path, HS_ANON_NAME) ||
-	       g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/zero") ||
-	       g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/SYSV") ||
-	       !strcmp(path, "[heap]");
+	static const char *const prefixes[] = {
+		"//anon", HS_ANON_NAME, "/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV", "[heap]"
+	};
+
+	/* It is asked of every mapping, and most differ in their second character. */
+	for (size_t i = 0; *path && i < G_N_ELEMENTS(prefixes); i++)
+		if (path[1] == prefixes[i][1] && g_str_has_prefix(path, prefixes[i]))
+			return true;
+	return false;
 }
 
 struct hs_image_key {
