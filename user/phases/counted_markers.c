@@ -92,11 +92,14 @@ static u32 best_counter(const struct hs_counted_run *run, const struct hs_edge *
 	return best;
 }
 
-/* Whether the check run took about as long from one edge to the other. */
+/*
+ * Whether the check run took about as long from one edge to the other. With threads that proves
+ * nothing: the next run may schedule them otherwise.
+ */
 static bool keep_their_order(const struct hs_counted_run *run, const struct hs_edge *edge,
 			     const struct hs_edge *later)
 {
-	return !run->is_checked || (later->rerun_ns >= edge->rerun_ns &&
+	return !run->is_checked || (run->threads == 1 && later->rerun_ns >= edge->rerun_ns &&
 				    later->rerun_ns - edge->rerun_ns <=
 					    MOST_STRETCH * (later->work_ns - edge->work_ns));
 }
