@@ -9,9 +9,9 @@ text_of() {
 
 # usage: page_tells_report FILE [OPTION...]. Leaves the page's text in "text".
 page_tells_report() {
-	hwsamp report "$@" >report 2>&1
+	hwsamp report "$@" >report.txt 2>&1
 	hwsamp report "$@" --html page.html 2>/dev/null
-	/usr/bin/python3 "$TOP/tests/cli/page_text.py" page.html report
+	/usr/bin/python3 "$TOP/tests/cli/page_text.py" page.html report.txt
 	text_of page.html >text
 }
 
@@ -44,8 +44,8 @@ page_tells_report() {
 @test "a figure or a warning that the page lacks is noticed" {
 	"$TOOLS/busy_machine" busy.hws 4 2 2000
 	page_tells_report busy.hws
-	sed -i 's/, 0 lost/, 7 lost/; $a hwsamp: warning: a file is missing' report
-	run -1 /usr/bin/python3 "$TOP/tests/cli/page_text.py" page.html report
+	sed -i 's/, 0 lost/, 7 lost/; $a hwsamp: warning: a file is missing' report.txt
+	run -1 /usr/bin/python3 "$TOP/tests/cli/page_text.py" page.html report.txt
 	[[ ${#lines[@]} == 2 && ${lines[0]} == *'7 lost' ]]
 }
 

@@ -24,7 +24,7 @@ static const struct {
 } rates[] = {
 	{ "cpu_clk_unhalted.thread", { 1, 1 } },
 	{ "inst_retired.any", { 0.02, 3.6 } },
-	{ "idq_uops_not_delivered.core", { 0.04, 0 } },
+	{ "idq_uops_not_delivered.core", { 0.04, 0.04 } },
 	{ "uops_issued.any", { 0.08, 3.6 } },
 	{ "uops_retired.retire_slots", { 0.08, 3.6 } },
 	{ "cycle_activity.stalls_total", { 0.9, 0.05 } },

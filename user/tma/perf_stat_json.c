@@ -70,9 +70,9 @@ static const char *read_member(const char *key, struct hs_perf_stat_json_count *
 
 	if (quoted && *end != '"')
 		return end;
-	if (field)
-		*(char *)mempcpy(field, value, MIN(end - value, HS_PERF_STAT_JSON_MAX_VALUE - 1)) =
-			0;
+	if (!field)
+		return end + quoted;
+	*(char *)mempcpy(field, value, MIN(end - value, HS_PERF_STAT_JSON_MAX_VALUE - 1)) = 0;
 	if (field == count->value)
 		count->position = value;
 	return end + quoted;
