@@ -38,12 +38,13 @@ static void keep_if_heavy(struct hs_signature *signature, u64 key)
 	signature->heavy[signature->heavy_count++] = key;
 }
 
-void hs_signature_of(struct hs_signature *signature, const struct hs_interval *interval,
-		     const struct hs_sites *sites)
+void hs_signature_weighing_kernel(struct hs_signature *signature,
+				  const struct hs_interval *interval, const struct hs_sites *sites,
+				  double kernel_weight)
 {
 	const struct hs_u64map *vector = &interval->tallies[HS_TALLY_VECTOR];
 	g_autofree struct hs_pair *blocks = hs_u64map_pairs(vector);
-	double weight = 0;
+	double weight = 0, in_kernel = 0;
 
 	hs_u64map_clear(&signature->counts);
 	signature->total = signature->kernel_total = signature->heavy_count = 0;
@@ -53,7 +54,8 @@ void hs_signature_of(struct hs_signature *signature, const struct hs_interval *i
 		return;
 	for (const struct hs_pair *block = blocks; block < blocks + vector->count; block++) {
 		const struct hs_site *site = hs_site_by_id(sites, block->key);
-		u64 amount = lround(block->value / weight * interval->samples * ONE_SAMPLE);
+		u64 amount = lround(block->value / weight * interval->samples * ONE_SAMPLE *
+				    (site->is_kernel ? kernel_weight : 1));
 		u64 zone = hs_mix64(site->offset >> ZONE_BITS) ^ GPOINTER_TO_SIZE(site->image);
 
 		count_place(signature, BLOCKS, site->id, amount);
@@ -61,13 +63,20 @@ void hs_signature_of(struct hs_signature *signature, const struct hs_interval *i
 		count_place(signature, ZONES, zone << (64 - LEVEL_SHIFT) >> (64 - LEVEL_SHIFT),
 			    amount);
 		signature->total += amount;
-		signature->kernel_total += site->is_kernel ? amount : 0;
+		in_kernel += site->is_kernel ? block->value : 0;
 	}
+	signature->kernel_total = llround(in_kernel / weight * signature->total);
 	g_autofree struct hs_pair *places = hs_u64map_pairs(&signature->counts);
 
 	for (u32 i = 0; i < signature->counts.count; i++)
 		if (places[i].value * HEAVY_DIVISOR > signature->total)
 			signature->heavy[signature->heavy_count++] = places[i].key;
+}
+
+void hs_signature_of(struct hs_signature *signature, const struct hs_interval *interval,
+		     const struct hs_sites *sites)
+{
+	hs_signature_weighing_kernel(signature, interval, sites, 1);
 }
 
 /* A place is heavy in the sum only if it was heavy in one of the parts. */

@@ -24,6 +24,10 @@ struct hs_signature {
 /* Overwrites @signature, reusing its memory. */
 void hs_signature_of(struct hs_signature *signature, const struct hs_interval *interval,
 		     const struct hs_sites *sites);
+/* The same with less say for the kernel's code. @kernel_total still gives its true share. */
+void hs_signature_weighing_kernel(struct hs_signature *signature,
+				  const struct hs_interval *interval, const struct hs_sites *sites,
+				  double kernel_weight);
 void hs_signature_add(struct hs_signature *sum, const struct hs_signature *part);
 void hs_signature_release(struct hs_signature *signature);
 

@@ -4,6 +4,7 @@
 
 #define SAME_PHASE_DISTANCE 0.35
 #define CLEAR_LEAD 0.25
+#define INCIDENTAL_KERNEL_WEIGHT 0.25
 
 static void free_phase(void *data)
 {
@@ -198,6 +199,20 @@ void hs_timeline_add(struct hs_timeline *timeline, const struct hs_interval *int
 	assign(timeline, interval, phase);
 }
 
+/* What faults and interrupts cost depends on the machine's state, and so differs between runs. */
+static double kernel_weight_of(const struct hs_timeline *timeline)
+{
+	u64 total = 0, in_kernel = 0;
+
+	for (u32 i = 0; i < timeline->phases->len; i++) {
+		const struct hs_phase *phase = timeline->phases->pdata[i];
+
+		total += phase->signature.total;
+		in_kernel += phase->signature.kernel_total;
+	}
+	return in_kernel < total / 2 ? INCIDENTAL_KERNEL_WEIGHT : 1;
+}
+
 /* Makes the phases and spans anew from the log and @rest, unless they would lack letters. */
 static bool regroup_intervals(struct hs_timeline *timeline, const struct hs_interval *rest,
 			      const struct hs_sites *sites)
@@ -211,11 +226,12 @@ static bool regroup_intervals(struct hs_timeline *timeline, const struct hs_inte
 	g_autofree struct hs_phase **phases = g_new0(struct hs_phase *, count);
 	g_autofree u32 *groups = g_new(u32, count);
 	struct hs_interval interval = {};
+	double kernel_weight = kernel_weight_of(timeline);
 	bool has_code = true;
 
 	for (u32 i = 0; i < count; i++) {
 		hs_interval_log_read(timeline->log, i, &interval);
-		hs_signature_of(&signatures[i], &interval, sites);
+		hs_signature_weighing_kernel(&signatures[i], &interval, sites, kernel_weight);
 		parts[i] = &signatures[i];
 		has_code &= signatures[i].total > 0;
 	}
