@@ -155,6 +155,17 @@ u64 hs_binary_symbol(const struct hs_binary *binary, const char *name)
 	return 0;
 }
 
+void hs_binary_span(const struct hs_binary *binary, const char *prefix, u64 *start, u64 *end)
+{
+	*start = UINT64_MAX;
+	*end = 0;
+	for (u32 i = 0; i < binary->symbols->len; i++)
+		if (g_str_has_prefix(symbol_at(binary, i)->name, prefix)) {
+			*start = MIN(*start, symbol_at(binary, i)->start);
+			*end = MAX(*end, symbol_at(binary, i)->end);
+		}
+}
+
 void hs_binary_add_debug_symbols(struct hs_binary *binary)
 {
 	binary->debug = hs_elf_file_find_debug(binary->file, binary->path, "");

@@ -49,6 +49,8 @@ bool hs_binary_function(const struct hs_binary *binary, u64 address, u64 *start,
 
 /* The address of a function, or 0. */
 u64 hs_binary_symbol(const struct hs_binary *binary, const char *name);
+/* The addresses that the functions whose names start with @prefix span; empty if there are none. */
+void hs_binary_span(const struct hs_binary *binary, const char *prefix, u64 *start, u64 *end);
 /* From its separate debug file, if it has one. Call it once. */
 void hs_binary_add_debug_symbols(struct hs_binary *binary);
 /* What to call the function that holds @address, for g_free(). Untrusted text. */

@@ -85,10 +85,13 @@ static void add_candidates(struct hs_counter_plan *plan, const struct hs_sampled
 {
 	enum library library = library_of(file);
 	struct hs_u64map by_address = {};
-	u64 address;
+	u64 address, copied_start, copied_end;
 
+	/* V8 may copy its built-ins, and a copied jump to a stub would lead nowhere. */
+	hs_binary_span(binary, "Builtins_", &copied_start, &copied_end);
 	hs_u64map_for_each(&file->samples, pair)
-		if (hs_binary_address(binary, pair->key, &address))
+		if (hs_binary_address(binary, pair->key, &address) &&
+		    (address < copied_start || address >= copied_end))
 			*hs_u64map_at(&by_address, address) = pair->value;
 	g_autofree struct hs_pair *samples = hs_u64map_by_key(&by_address);
 	g_autoptr(GArray) places = hs_places_find(binary, samples, by_address.count);
