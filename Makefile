@@ -53,7 +53,7 @@ $(BUILD)/generated/kernel_types.def: bpf/kernel.h
 	@sed -n 's/^struct \([a-z_]*\) {$$/"\1",/p' $< >$@
 
 $(BUILD)/packages-found:
-	@pkg-config --exists $(PACKAGES) && [ -n "$(BPFTOOL)" ] || { \
+	@pkg-config --exists $(PACKAGES) valgrind && [ -n "$(BPFTOOL)" ] || { \
 		echo "Libraries or bpftool are missing. On Debian, 'make packages' installs them."; \
 		exit 1; }
 	@mkdir -p $(@D) && touch $@

@@ -1,5 +1,5 @@
 # Lint covers product and tests alike. Kernel code goes through sparse instead of clang-tidy.
-tree = $(shell find .ci bpf completions include kmod scripts tests tui user -type f $(1) 2>/dev/null | sort)
+tree = $(shell find .ci bpf completions engine include kmod scripts tests tui user -type f $(1) 2>/dev/null | sort)
 interpreted_by = $(shell grep -lsE '^\#!.*\b($(1))$$' $(call tree,) /dev/null)
 
 C_FILES = $(call tree,\( -name '*.[ch]' -o -name '*.cc' \))

@@ -41,7 +41,10 @@ static u64 expected_work_ns(const struct hs_counting *counting)
 int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection *selection,
 			const char *consumer, bool same_cpu, struct hs_err *err)
 {
-	struct hs_marker_rules rules = { !g_strcmp0(consumer, "gem5"), same_cpu };
+	bool is_for_gem5 = !g_strcmp0(consumer, "gem5");
+	struct hs_marker_rules rules = { .main_only = is_for_gem5 && !counting->makes_programs,
+					 .prefers_main = is_for_gem5,
+					 .same_cpu = same_cpu || counting->makes_programs };
 	int ret = hs_census_plan(counting->census, counting->process, counting->root, &rules,
 				 &counting->plan, err);
 
@@ -49,6 +52,7 @@ int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection 
 		return ret;
 	counting->cutting = hs_cutting_for(selection, SLOWDOWN * expected_work_ns(counting),
 					   counting->process->most_threads);
+	counting->cutting.prefers_int_counts = is_for_gem5;
 	if (rules.main_only)
 		counting->cutting.max_count = INT32_MAX; /* gem5 keeps counts in an int */
 	return 0;
@@ -127,6 +131,7 @@ static int run_pass(struct pass *pass, const struct hs_target *target, struct hs
 		.slice_ns = pass->slice_ns,
 		.sink = { take_slice, pass },
 		.start = counting->start,
+		.mask = counting->mask,
 		.keeps_counters = pass->check,
 	};
 	struct hs_child *child = NULL;

@@ -13,6 +13,8 @@ struct hs_counting {
 	struct hs_cutting cutting;
 	struct hs_process_start *start; /* filled by each run */
 	const char *root; /* leads to the files that the sampling run left */
+	struct hs_cpu_mask *mask; /* or NULL */
+	bool makes_programs;
 	int status; /* of the sampling run, which the others must repeat */
 	void (*progress)(double share); /* called often */
 	struct hs_counted_run *run; /* set by hs_counting_run() */

@@ -5,9 +5,11 @@
 
 #include "cli/page.h"
 #include "cli/recording.h"
+#include "cli/units.h"
 #include "export/consumers/consumer.h"
 #include "export/image_names.h"
 #include "export/regions_table.h"
+#include "regions/programs/warming.h"
 #include "tracee/isolation/scratch.h"
 
 #define MOST_REGIONS 1000
@@ -26,6 +28,10 @@ enum {
 	OPTION_CHECK,
 	OPTION_NO_CHECK,
 	OPTION_REPEATABLE,
+	OPTION_PROGRAMS,
+	OPTION_NO_PROGRAMS,
+	OPTION_REACH,
+	OPTION_LOOKBACK,
 	OPTION_SAME_CPU,
 	OPTION_EXPECT_STATUS,
 };
@@ -62,9 +68,17 @@ static const struct argp_option option_table[] = {
 	  "Running the command several times does no harm, so every run may reach the real files, "
 	  "servers and processes",
 	  0 },
+	{ "programs", OPTION_PROGRAMS, NULL, 0,
+	  "Write each region as an executable that starts just before it (the default with --for gem5)",
+	  0 },
+	{ "no-programs", OPTION_NO_PROGRAMS, NULL, 0, "Give markers only", 0 },
+	{ "reach", OPTION_REACH, "BYTES", 0,
+	  "Programs warm caches of up to this size (default: 32Mi)", 0 },
+	{ "lookback", OPTION_LOOKBACK, "TIME", 0,
+	  "For that, watch memory for this long before each warm-up (default: 80ms)", 0 },
 	{ "same-cpu", OPTION_SAME_CPU, NULL, 0,
 	  "The simulator presents this machine's CPU, so markers may lie in code that needs "
-	  "AVX-512 or the like",
+	  "AVX-512 or the like, and programs may use up to AVX2",
 	  0 },
 	{ "expect-status", OPTION_EXPECT_STATUS, "N", 0,
 	  "The exit status that means success (default 0)", 0 },
@@ -127,12 +141,12 @@ static void check_options(struct argp_state *state, const struct hs_regions_opti
 		hs_usage_error(state, "give either a FILE or '-- COMMAND', or else --config");
 	if (options->pid && !options->file)
 		hs_usage_error(state, "a command's pids are not known beforehand: use --comm");
-	if ((options->check_given || options->is_repeatable || options->same_cpu ||
-	     options->expected_status) &&
+	if ((options->check_given || options->makes_programs || options->is_repeatable ||
+	     options->same_cpu || options->expected_status) &&
 	    (options->file || options->needs_instructions))
 		hs_usage_error(
 			state,
-			"--check, --repeatable, --same-cpu and --expect-status are for markers, "
+			"--check, --programs, --repeatable, --same-cpu and --expect-status are for markers, "
 			"which are counted in a command");
 	if (options->budget_given && options->selection.max_k)
 		hs_usage_error(state,
@@ -200,6 +214,20 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_REPEATABLE:
 		options->is_repeatable = true;
 		return 0;
+	case OPTION_PROGRAMS:
+	case OPTION_NO_PROGRAMS:
+		options->makes_programs = key == OPTION_PROGRAMS;
+		options->programs_given = true;
+		return 0;
+	case OPTION_REACH:
+		options->programs.reach_bytes =
+			hs_parse_bytes(state, "--reach", text, 0, HS_MOST_REACH_BYTES);
+		return 0;
+	case OPTION_LOOKBACK:
+		options->programs.lookback_ns =
+			strcmp(text, "0") ? parse_length(state, "--lookback", text, &(bool){ 0 })
+					  : 0;
+		return 0;
 	case OPTION_SAME_CPU:
 		options->same_cpu = true;
 		return 0;
@@ -210,6 +238,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		hs_parse_file_or_program(state, text, &options->file);
 		return 0;
 	case ARGP_KEY_END:
+		if (!options->programs_given)
+			options->makes_programs =
+				!options->file && !g_strcmp0(options->consumer, "gem5");
 		check_options(state, options);
 		return 0;
 	default:
@@ -316,13 +347,15 @@ static int run(const struct hs_invocation *invocation)
 		.program = invocation->program,
 		.selection = HS_USUAL_SELECTION,
 		.checks = true,
+		.programs = { HS_USUAL_REACH_BYTES, UINT64_MAX },
 	};
 	struct hs_err err;
 	int status;
 
 	hs_parse_arguments(&parser, invocation, &options);
 	if (hs_regions_open_draft(options.directory, "", &options.draft, &err) ||
-	    hs_regions_check_room(options.draft, !options.file, &err))
+	    hs_regions_check_room(options.draft, !options.file, &err) ||
+	    (options.makes_programs && hs_draft_check(options.draft, HS_PROGRAM_FILES, &err)))
 		status = hs_report_failure(&err);
 	else if (options.file)
 		status = hs_regions_of_file(&options);

@@ -3,6 +3,7 @@
 
 #include "cli/filter.h"
 #include "export/regions_directory.h"
+#include "regions/programs/programs.h"
 
 /* Not more regions, because each costs a checkpoint and a warm-up. */
 #define HS_USUAL_SELECTION                                         \
@@ -26,6 +27,8 @@ struct hs_regions_options {
 	const char *config; /* gives the program */
 	bool checks, check_given, is_repeatable, same_cpu;
 	int expected_status;
+	bool makes_programs, programs_given;
+	struct hs_program_options programs;
 };
 
 /* Each returns the exit status. */

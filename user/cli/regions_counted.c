@@ -32,11 +32,14 @@ struct job {
 	u64 command_cpu_ns;
 	struct hs_counting counting;
 	struct hs_process_start start;
+	struct hs_cpu_mask mask;
+	struct hs_programs *programs;
 	bool run_misbehaved; /* as against a failure of our own */
 };
 
 static void release_job(struct job *job)
 {
+	hs_programs_free(job->programs);
 	hs_counting_release(&job->counting);
 	hs_process_start_release(&job->start);
 	hs_aggregator_free(job->aggregator);
@@ -66,6 +69,8 @@ static int run_command(struct job *job, bool is_real, run_function *function, st
 			  : hs_runs_begin_rehearsal(job->runs, &target.setup, err);
 
 	next_progress_ns = hs_now_ns() + PROGRESS_NS;
+	if (!ret && !is_real && job->counting.mask)
+		target.setup = hs_cpu_mask_setup(job->counting.mask, target.setup);
 	ret = ret ?: function(job, &target, err);
 	int end = hs_runs_end(job->runs, &at_end);
 
@@ -98,6 +103,12 @@ static u64 children_cpu_ns(void)
 	       (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * HS_NS_PER_US;
 }
 
+static int take_samples(void *aggregator, int wake_fd, struct hs_err *err)
+{
+	return hs_aggregator_run_until(aggregator, hs_now_ns() + HS_DRAIN_INTERVAL_NS, wake_fd,
+				       err);
+}
+
 static int sample(struct job *job, const struct hs_target *target, struct hs_err *err)
 {
 	struct hs_live_options live = { .config = { .target = *target,
@@ -125,7 +136,17 @@ static int sample(struct job *job, const struct hs_target *target, struct hs_err
 		aggregator->profile->skips_vectors = true;
 	}
 	job->counting.census = job->census = hs_census_new(aggregator);
-	ret = hs_capture_start(aggregator->capture, err);
+	hs_auto(hs_follower) struct hs_follower *follower = NULL;
+
+	if (job->counting.mask)
+		ret = hs_follower_attach(child,
+					 &(struct hs_follow_request){
+						 .mask = job->counting.mask,
+						 .client = { aggregator, .idle = take_samples } },
+					 &follower, err);
+	ret = ret ?: hs_capture_start(aggregator->capture, err);
+	if (!ret && follower)
+		ret = hs_follower_run(follower, err);
 	while (!ret && !aggregator->has_ended)
 		ret = hs_aggregator_run_until(aggregator, UINT64_MAX, -1, err);
 	if (child->is_disposable)
@@ -171,6 +192,7 @@ static int choose_counters(struct job *job, struct hs_err *err)
 		hs_say("warning: %.0f%% of that is in code generated at run time, which gets no "
 		       "counters and seldom repeats: turn the JIT off if you can",
 		       100.0 * process->generated_samples / process->samples);
+	counting->makes_programs = options->makes_programs && process->most_threads == 1;
 	counting->root = hs_runs_state(job->runs).root;
 	return hs_counting_prepare(counting, &options->selection, options->consumer,
 				   options->same_cpu, err);
@@ -194,8 +216,8 @@ static int check(struct job *job, const struct hs_target *target, struct hs_err 
 	int ret = hs_counting_check(&job->counting, target, &drifting, err);
 
 	if (drifting)
-		hs_say("%u of %u counters drift between runs, so markers avoid them",
-		       drifting, job->counting.plan->count);
+		hs_say("%u of %u counters drift between runs, so markers avoid them", drifting,
+		       job->counting.plan->count);
 	return ret;
 }
 
@@ -211,6 +233,68 @@ static int run_plainly(struct job *job, const struct hs_target *target, struct h
 	}
 	hs_child_free(child);
 	return ret;
+}
+
+static int capture_programs(struct job *job, const struct hs_target *target, struct hs_err *err)
+{
+	struct hs_child *child = NULL;
+	int ret = hs_child_spawn(target->program, target->setup, &child, err)
+			  ?: hs_programs_capture_from(job->programs, child, err);
+
+	hs_child_free(child);
+	return ret;
+}
+
+static int write_programs(struct job *job, struct hs_err *err)
+{
+	hs_say("writing, counting and checking %u programs", hs_programs_missing(job->programs));
+	return hs_programs_write(job->programs, hs_runs_state(job->runs).root, err);
+}
+
+static int make_programs(struct job *job, struct hs_err *err)
+{
+	const struct hs_counting *counting = &job->counting;
+	const char *refusal = hs_runs_state(job->runs).refusal;
+
+	if (!counting->makes_programs) {
+		job->run++;
+		hs_regions_note(job->regions,
+				"there are no region programs, because the process has threads");
+		return 0;
+	}
+	/* No counted run is real, so none would show that the command then does other work. */
+	job->run_misbehaved = refusal;
+	if (refusal)
+		return hs_fail(err, ECANCELED, NULL,
+			       "programs would be of other work than the real run's");
+	job->programs = hs_programs_new(
+		&(struct hs_programs_request){ job->options->programs, job->workspace,
+					       &counting->process->name, counting->plan,
+					       counting->run, counting->mask,
+					       job->options->selection.threads, show_progress },
+		job->regions);
+	int ret = next_run(job, "capturing the regions, and replaying each in the engine",
+			   capture_programs, err)
+			  ?: write_programs(job, err);
+
+	if (!ret && hs_programs_missing(job->programs)) {
+		job->run_count++;
+		ret = next_run(job, "capturing again those that have no program", capture_programs,
+			       err)
+			      ?: write_programs(job, err);
+	}
+	return ret ?: hs_programs_describe(job->programs, job->regions, err);
+}
+
+static int run_for_effects(struct job *job, const struct hs_target *target, struct hs_err *err)
+{
+	int ret = run_plainly(job, target, err);
+	g_autofree char *status = hs_status_text(job->counting.status);
+
+	if (ret || job->counting.status == job->options->expected_status)
+		return ret;
+	return hs_fail(err, ECANCELED, "make the program repeat itself",
+		       "the runs diverged: this one ended with %s", status);
 }
 
 /* Whoever asks for regions expects the command's work to be done, even if there can be none. */
@@ -232,6 +316,13 @@ static void finish_without_regions(struct job *job, struct hs_err *err)
 			   cause.cause, state.refusal,
 			   state.why_no_sandbox ? " (no sandbox here: " : "",
 			   state.why_no_sandbox ?: "", state.why_no_sandbox ? ")" : "");
+	else if (works_outside && job->run_misbehaved && job->run == 1 && job->counting.mask &&
+		 !job->mask.is_of_host)
+		hs_err_set(
+			err,
+			"if it needs a newer CPU, give --same-cpu; or else, " HS_REPEATABLE_REMEDY,
+			"%s in its sandbox and on the simulator's CPU, but it succeeds outside",
+			cause.cause);
 	else if (works_outside && job->run_misbehaved && job->run == 1 &&
 		 !job->options->is_repeatable)
 		hs_err_set(err, HS_REPEATABLE_REMEDY, "%s in its sandbox, but it succeeds outside",
@@ -309,16 +400,23 @@ static void describe_worker(const struct job *job)
 
 static int run_all(struct job *job, struct hs_err *err)
 {
+	static const char *const times[] = { "twice", "three times", "four times", "five times" };
 	const struct hs_regions_options *options = job->options;
 
 	hs_say("the command will run %s, with the same input; only the last run %s",
-	       job->run_count == 2 ? "twice" : "three times",
+	       times[job->run_count - 2],
 	       options->is_repeatable ? "shows its output" : "has any effect or output");
-	return next_run(job, "sampling", sample, err) ?:
+	int ret = next_run(job, "sampling", sample, err) ?:
 	       choose_counters(job, err) ?:
 	       next_run(job, "counting", count, err) ?:
 	       (options->checks ? next_run(job, "checking that the counts repeat", check, err) : 0) ?:
 	       hs_counting_regions(&job->counting, &options->selection, job->regions, err);
+
+	if (ret || !options->makes_programs)
+		return ret;
+	/* The real run sees the real CPU, or its results could differ from those of a plain one. */
+	return make_programs(job, err)
+		       ?: next_run(job, "the command as it is", run_for_effects, err);
 }
 
 int hs_regions_of_markers(const struct hs_regions_options *options, const char *workspace,
@@ -328,9 +426,12 @@ int hs_regions_of_markers(const struct hs_regions_options *options, const char *
 		.options = options,
 		.workspace = workspace,
 		.regions = regions,
-		.run_count = 2 + options->checks,
+		.run_count = 2 + options->checks + 2 * options->makes_programs,
+		.mask = hs_cpu_mask_of(options->same_cpu),
 		.recording = g_build_filename(workspace, HS_SAMPLING_FILE, NULL),
-		.counting = { .progress = show_progress, .start = &job.start },
+		.counting = { .progress = show_progress,
+			      .start = &job.start,
+			      .mask = options->makes_programs ? &job.mask : NULL },
 	};
 	int ret = hs_program_check(*options->program, err);
 
@@ -338,6 +439,7 @@ int hs_regions_of_markers(const struct hs_regions_options *options, const char *
 		return ret;
 	job.runs = hs_runs_new(options->program, options->is_repeatable);
 	ret = run_all(&job, err);
+	g_clear_pointer(&job.programs, hs_programs_free);
 	if (ret) {
 		finish_without_regions(&job, err);
 		keep_evidence(&job);

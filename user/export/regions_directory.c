@@ -1,5 +1,7 @@
 #include "export/regions_directory.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/manifest.h"
 #include "export/consumers/consumer.h"
@@ -177,6 +179,18 @@ static int draft_succession(const struct hs_regions *regions, struct hs_draft *d
 	return draft_bytes(draft, name, json, HS_PRIVATE, err);
 }
 
+static int move_in(const char *from, struct hs_draft *draft, const char *name, mode_t mode,
+		   struct hs_err *err)
+{
+	g_autofree char *to = hs_draft_path(draft, name);
+	g_autoptr(GBytes) contents = NULL;
+
+	if (!rename(from, to))
+		return 0;
+	return hs_file_load(from, NULL, &contents, err)
+		       ?: draft_bytes(draft, name, contents, mode, err);
+}
+
 int hs_regions_take_files(struct hs_regions *regions, const char *workspace, struct hs_draft *draft,
 			  struct hs_err *err)
 {
@@ -186,8 +200,9 @@ int hs_regions_take_files(struct hs_regions *regions, const char *workspace, str
 	for (const char *file; !ret && files && (file = g_dir_read_name(files));) {
 		g_autofree char *from = g_build_filename(workspace, file, NULL);
 		g_autofree char *name = g_strdup(file);
-		g_autoptr(GBytes) contents = NULL;
 
+		if (g_file_test(from, G_FILE_TEST_IS_DIR))
+			continue;
 		/* Whether the command reads its input is known only afterwards. */
 		for (int i = 1; !strcmp(file, HS_INPUT_FILE) && hs_draft_check(draft, name, err);
 		     i++) {
@@ -197,19 +212,24 @@ int hs_regions_take_files(struct hs_regions *regions, const char *workspace, str
 		g_autofree char *to = hs_draft_path(draft, name);
 		g_autofree char *final = hs_draft_final_path(draft, to);
 
-		if (rename(from, to))
-			ret = hs_file_load(from, NULL, &contents, err)
-				      ?: draft_bytes(draft, name, contents, HS_PRIVATE, err);
+		ret = move_in(from, draft, name, HS_PRIVATE, err);
 		if (!g_strcmp0(regions->provenance.standard_input, from))
 			regions->provenance.standard_input = hs_regions_text(regions, final);
+	}
+	for (u32 i = 0; !ret && i < regions->regions->len; i++) {
+		const char *name = hs_region_at(regions, i)->program.path;
+		g_autofree char *from = g_build_filename(workspace, name, NULL);
+
+		ret = name ? move_in(from, draft, name, HS_PRIVATE | S_IXUSR, err) : 0;
 	}
 	return ret;
 }
 
 int hs_regions_save(const struct hs_regions *regions, struct hs_draft *draft, struct hs_err *err)
 {
-	static const char *const outdated[] = { CSV_NAME,     VECTORS_NAME, GZIPPED_VECTORS_NAME,
-						HS_PAGE_FILE, HS_RERUN_LOG, (FAILED_PREFIX "*") };
+	static const char *const outdated[] = { CSV_NAME,	 VECTORS_NAME, GZIPPED_VECTORS_NAME,
+						HS_PAGE_FILE,	 HS_RERUN_LOG, (FAILED_PREFIX "*"),
+						HS_PROGRAM_FILES };
 	g_autoptr(GBytes) csv = hs_regions_use(regions, HS_AT_ESTIMATE) ? NULL : csv_of(regions);
 	g_autoptr(GBytes) json = json_of(regions);
 

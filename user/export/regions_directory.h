@@ -9,6 +9,7 @@
 #define HS_SAMPLING_FILE "sampling.hws"
 #define HS_INPUT_FILE "stdin"
 #define HS_RERUN_LOG "rerun.stderr"
+#define HS_PROGRAM_FILES "programs/[0-9]*"
 #define HS_PAGE_FILE "report.html"
 
 /* Every file enters the directory through a draft. @place is as for hs_draft_open(). */

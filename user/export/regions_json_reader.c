@@ -204,6 +204,22 @@ static bool in_order(const struct hs_boundary *first, const struct hs_boundary *
 	       first->address != second->address || first->count < second->count;
 }
 
+static struct hs_region_program read_program(struct reader *reader, const json_t *json)
+{
+	struct hs_region_program program = {
+		.path = get_text(reader, json, "path"),
+		.warmup_instruction = get_count(reader, json, "warmup_instruction", INT64_MAX),
+		.start_instruction = get_count(reader, json, "start_instruction", INT64_MAX),
+		.end_instruction = get_count(reader, json, "end_instruction", INT64_MAX),
+	};
+
+	require(reader,
+		program.warmup_instruction <= program.start_instruction &&
+			program.start_instruction <= program.end_instruction,
+		"program", "an object whose instructions are in order");
+	return program;
+}
+
 static void read_region(struct reader *reader, const json_t *json)
 {
 	struct hs_region region = {
@@ -220,6 +236,7 @@ static void read_region(struct reader *reader, const json_t *json)
 		.bottleneck = get_text(reader, json, "bottleneck"),
 		.top_down = read_top_down(reader, get_list(reader, json, "top_down")),
 		.suggested_warmup = get_count(reader, json, "suggested_warmup", INT64_MAX),
+		.program = read_program(reader, member(json, "program")),
 	};
 	size_t before = reader->regions->regions->len;
 

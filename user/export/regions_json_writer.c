@@ -66,6 +66,16 @@ static json_t *top_down_json(const GArray *metrics)
 	return list;
 }
 
+static json_t *program_json(const struct hs_region_program *program)
+{
+	if (!program->path)
+		return json_null();
+	return json_pack("{so so so so}", "path", hs_json_text(program->path), "warmup_instruction",
+			 hs_json_known_count(program->warmup_instruction), "start_instruction",
+			 hs_json_known_count(program->start_instruction), "end_instruction",
+			 hs_json_known_count(program->end_instruction));
+}
+
 static json_t *region_json(const struct hs_region *region)
 {
 	json_t *json = json_object();
@@ -85,6 +95,7 @@ static json_t *region_json(const struct hs_region *region)
 	json_object_set_new(json, "top_down", top_down_json(region->top_down));
 	json_object_set_new(json, "suggested_warmup",
 			    hs_json_known_count(region->suggested_warmup));
+	json_object_set_new(json, "program", program_json(&region->program));
 	return json;
 }
 

@@ -17,7 +17,18 @@
 #define SHORTFALL 1e-3 /* the share of a counter's last hits that a simulator may never see */
 #define SHORTFALL_HITS 1.0 /* and as many more, unless it is at a function's entry */
 #define MOST_SHORTFALL_RISK 1.0
+#define UNWANTED_RISK 1.0
 #define UNCHECKED_RISK 1.0 /* a retired counter is not in the check run */
+
+/* Region programs take any marker, but gem5's checkpoints only those that it can count. */
+static double unwanted_risk(const struct hs_counted_run *run, const struct hs_edge *edge, u32 index)
+{
+	return index != HS_NO_MARKER && (run->counters[index].is_in_library ||
+					 (run->cutting.prefers_int_counts &&
+					  edge->counters[index].hits >= INT32_MAX))
+		       ? UNWANTED_RISK
+		       : 0;
+}
 
 static double risk_at(const struct hs_counted_run *run, const struct hs_edge *edge, u32 index)
 {
@@ -32,7 +43,7 @@ static double risk_at(const struct hs_counted_run *run, const struct hs_edge *ed
 	double shortfall = (SHORTFALL * hits + (counter->at_entry ? 0 : SHORTFALL_HITS)) /
 			   (run->totals[index] - hits);
 
-	return edge->counters[index].slack +
+	return edge->counters[index].slack + unwanted_risk(run, edge, index) +
 	       (counter->retired ? run->is_checked * UNCHECKED_RISK
 				 : MIN(shortfall, MOST_SHORTFALL_RISK)) +
 	       (counter->use == HS_COUNTER_DOUBTFUL ? doubt : 0) +
@@ -173,6 +184,8 @@ struct hs_marker_choice hs_markers_choose(const struct hs_counted_run *run,
 	struct hs_marker_choice choice = choose_ends(run, interval);
 	double risk = 0;
 
+	choice.risk -= unwanted_risk(run, interval->start, choice.start) +
+		       unwanted_risk(run, interval->end, choice.end);
 	if (run->is_checked && choice.start != HS_NO_MARKER &&
 	    isinf(risk_at(run, interval->warmup, choice.start)))
 		warmup_counter(run, interval, choice.start, &risk);
@@ -204,4 +217,33 @@ void hs_markers_place(const struct hs_counted_run *run, const struct hs_counted_
 	region->start.since_warmup =
 		hits_since(interval->warmup, warmup, interval->start, choice.start);
 	region->end.since_warmup = hits_since(interval->warmup, warmup, interval->end, choice.end);
+}
+
+/* In a long run the edges that were kept lie far apart, so a count is interpolated between two. */
+u64 hs_marker_before(const struct hs_counted_run *run, u32 index, u64 work_ns, u32 *counter)
+{
+	const struct hs_edge *later = hs_counted_interval_at(run, index)->warmup, *edge = later;
+	u64 wanted_ns = later->work_ns - MIN(work_ns, later->work_ns), fewest = UINT64_MAX;
+	double risk;
+
+	while (index && edge->work_ns > wanted_ns)
+		edge = hs_counted_interval_at(run, --index)->start;
+	*counter = best_counter(run, edge, NULL, &risk);
+	while (index && *counter == HS_NO_MARKER)
+		*counter = best_counter(run, edge = hs_counted_interval_at(run, --index)->start,
+					NULL, &risk);
+	if (*counter == HS_NO_MARKER || edge->work_ns > wanted_ns)
+		return *counter = 0;
+	for (u32 i = 0; wanted_ns - edge->work_ns > work_ns / 4 && i < run->counter_count; i++) {
+		u64 hits = later->counters[i].hits - edge->counters[i].hits;
+
+		if (hits < fewest && isfinite(risk_at(run, edge, i) + risk_at(run, later, i))) {
+			fewest = hits;
+			*counter = i;
+		}
+	}
+	double share = (double)(wanted_ns - edge->work_ns) / (later->work_ns - edge->work_ns);
+
+	return edge->counters[*counter].hits + 1 +
+	       (fewest == UINT64_MAX ? 0 : (u64)(share * fewest));
 }

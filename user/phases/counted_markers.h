@@ -17,3 +17,7 @@ struct hs_marker_choice hs_markers_choose(const struct hs_counted_run *run,
 /* Sets @region's boundaries and its warm-up. A boundary's image is its counter's binary. */
 void hs_markers_place(const struct hs_counted_run *run, const struct hs_counted_interval *interval,
 		      struct hs_region *region);
+
+/* An execution of *@counter about @work_ns before the warm-up of interval @index; 0 for the start.
+ */
+u64 hs_marker_before(const struct hs_counted_run *run, u32 index, u64 work_ns, u32 *counter);

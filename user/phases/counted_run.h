@@ -34,6 +34,7 @@ struct hs_cutting {
 	u64 interval_ns;
 	u32 warmup_intervals;
 	u64 max_count; /* of a marker */
+	bool prefers_int_counts; /* that are below 2^31 */
 	bool is_threaded;
 	u64 seed;
 };

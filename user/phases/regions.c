@@ -106,6 +106,8 @@ u64 hs_region_instructions(const struct hs_regions *regions, const struct hs_reg
 			  region->start.kind != HS_AT_ESTIMATE &&
 			  region->end.kind != HS_AT_ESTIMATE;
 
+	if (region->program.path)
+		return region->program.end_instruction - region->program.start_instruction;
 	return is_counted ? region->length : 0;
 }
 

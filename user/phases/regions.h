@@ -42,6 +42,14 @@ struct hs_region_metric {
 	double percent;
 };
 
+/* An executable that resumes the process at a region's warm-up. Counts run from its entry. */
+struct hs_region_program {
+	const char *path; /* relative to the result directory; NULL if there is none */
+	u64 warmup_instruction; /* before it, the program only sets itself up and warms the caches
+				 */
+	u64 start_instruction, end_instruction;
+};
+
 struct hs_region {
 	u32 id; /* from 1, in order of the run; its cluster is @id - 1 */
 	u64 interval; /* which interval it is, from 0 */
@@ -54,6 +62,7 @@ struct hs_region {
 	const char *bottleneck;
 	GArray *top_down; /* of struct hs_region_metric, owned; or NULL */
 	u64 suggested_warmup; /* instructions, from reuse distances */
+	struct hs_region_program program;
 };
 
 struct hs_region_interval {

@@ -22,6 +22,7 @@ struct hs_counter {
 	bool at_entry; /* runs once per call of its function */
 	bool converges; /* in a loop that a comparison of floating-point values ends */
 	bool follows_layout; /* after a branch that may depend on where an object lies */
+	bool is_in_library; /* and markers in the main program are preferred */
 	bool retired; /* removed before the end of the run, so its later hits are missing */
 
 	/* From the sampling run. It also stands for code nearby that has no counter of its own. */

@@ -54,8 +54,18 @@ void hs_arch_scan_jumps(const struct hs_code_segment *segment, u64 start, u64 en
 void hs_arch_scan_pointer_bits(const struct hs_binary *binary, u64 start, u64 end,
 			       void (*found)(u64 address, void *context), void *context);
 
-/* Starts a page of stubs: the runtime of slot.h. */
-void hs_arch_emit_runtime(struct hs_buffer *page);
+/* What a stub calls when its counter runs out. */
+enum hs_runtime {
+	HS_RUNTIME_RECORDS, /* as slot.h describes */
+	HS_RUNTIME_TRAPS,
+};
+
+/* Starts a page of stubs. */
+void hs_arch_emit_runtime(struct hs_buffer *page, enum hs_runtime runtime);
+/* Whether a patch calls its stub, and so has pushed a return address. */
+bool hs_arch_patch_calls(const u8 *patch);
+/* At the runtime's trap, the stack holds a return address, the counter, and a red zone. */
+#define HS_ARCH_TRAP_STACK_BYTES (16 + 128)
 
 struct hs_patch_site {
 	const struct hs_binary *binary;

@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include "capture/markers/arch.h"
 #include "capture/markers/plan.h"
+#include "tracee/remote.h"
 
 struct hs_patcher;
 
@@ -14,7 +16,7 @@ struct hs_patcher;
 int hs_patcher_open(pid_t pid, const struct hs_counter_plan *plan, size_t slots_size, int *slots_fd,
 		    u64 *slots_address, struct hs_patcher **out, struct hs_err *err);
 /* Patches what is loaded so far, once that thread has its slot. */
-int hs_patcher_start(struct hs_patcher *patcher, struct hs_err *err);
+int hs_patcher_start(struct hs_patcher *patcher, enum hs_runtime runtime, struct hs_err *err);
 void hs_patcher_close(struct hs_patcher *patcher);
 HS_DEFINE_AUTO(hs_patcher, hs_patcher_close)
 
@@ -28,7 +30,9 @@ int hs_patcher_handle_trap(struct hs_patcher *patcher, pid_t tid, struct hs_err 
 void hs_patcher_remove_retired(struct hs_patcher *patcher);
 
 /* Lets a stopped copy of the process, made by fork, load libraries without a tracer. */
-void hs_patcher_release_copy(const struct hs_patcher *patcher, pid_t copy);
+void hs_patcher_release_copy(const struct hs_patcher *patcher, pid_t copy, bool keeps_counters);
 
-/* Runs a thread up to its next system call stop. Returns 0 or -1. */
-int hs_step_to_syscall(pid_t tid);
+const struct hs_remote *hs_patcher_remote(const struct hs_patcher *patcher);
+/* Where the counter was last placed in the process's memory, or 0. */
+u64 hs_patcher_address(const struct hs_patcher *patcher, u32 counter);
+bool hs_patcher_is_at_call(const struct hs_patcher *patcher, u32 counter);

@@ -17,6 +17,7 @@ struct candidate {
 	enum hs_counter_use use;
 	double worth;
 	u64 epochs;
+	bool is_in_library;
 };
 
 static enum library library_of(const struct hs_sampled_file *file)
@@ -99,9 +100,12 @@ static void add_candidates(struct hs_counter_plan *plan, const struct hs_sampled
 	hs_u64map_release(&by_address);
 	for (u32 i = 0; i < places->len; i++) {
 		const struct hs_place *place = &g_array_index(places, struct hs_place, i);
-		struct candidate candidate = { *place, plan->binaries->len,
-					       use_of(place, file, library, rules), worth_of(place),
-					       epochs_of(place, file, binary) };
+		struct candidate candidate = { *place,
+					       plan->binaries->len,
+					       use_of(place, file, library, rules),
+					       worth_of(place),
+					       epochs_of(place, file, binary),
+					       rules->prefers_main && !file->is_main };
 
 		g_array_append_val(candidates, candidate);
 	}
@@ -143,6 +147,7 @@ static void keep_best(struct hs_counter_plan *plan, GArray *candidates)
 				.use = at->use,
 				.function = at->place.function,
 				.epochs = at->epochs,
+				.is_in_library = at->is_in_library,
 				.at_entry = at->place.at_entry,
 				.converges = at->place.converges,
 				.follows_layout = at->place.follows_layout,

@@ -14,6 +14,7 @@ struct hs_sampled_file {
 /* What the simulator can take as a boundary. */
 struct hs_marker_rules {
 	bool main_only;
+	bool prefers_main;
 	bool same_cpu; /* it presents this machine's CPU, so the program picks the same code */
 };
 

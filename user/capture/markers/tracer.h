@@ -1,11 +1,9 @@
-/* Follows a command with ptrace, and counts in the one process of it that was asked for. */
+/* Counts in one process of a command. */
 #pragma once
 
 #include "capture/markers/plan.h"
 #include "capture/markers/reader.h"
-#include "tracee/child.h"
-#include "tracee/lineage.h"
-#include "tracee/process_start.h"
+#include "tracee/follower.h"
 
 struct hs_count_request {
 	struct hs_process_name process;
@@ -15,6 +13,7 @@ struct hs_count_request {
 	u64 slice_ns;
 	struct hs_slice_sink sink;
 	struct hs_process_start *start; /* is filled when the process is found */
+	struct hs_cpu_mask *mask; /* or NULL */
 	bool keeps_counters; /* retires none, however often they are hit */
 };
 

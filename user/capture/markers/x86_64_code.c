@@ -345,3 +345,8 @@ bool hs_arch_emit_stub(struct hs_buffer *page, u64 page_address, const struct hs
 	memcpy(patch + 1, &distance, 4);
 	return !out.out_of_reach && distance == (s32)distance;
 }
+
+bool hs_arch_patch_calls(const u8 *patch)
+{
+	return *patch == CALL;
+}

@@ -133,9 +133,13 @@ __asm__(
 
 extern const u8 runtime_start[] G_GNUC_INTERNAL, runtime_end[] G_GNUC_INTERNAL;
 
-void hs_arch_emit_runtime(struct hs_buffer *page)
+void hs_arch_emit_runtime(struct hs_buffer *page, enum hs_runtime runtime)
 {
-	hs_buffer_bytes(page, runtime_start, (uintptr_t)runtime_end - (uintptr_t)runtime_start);
+	if (runtime == HS_RUNTIME_TRAPS)
+		hs_buffer_bytes(page, "\xcc\xc3", 2); /* int3; ret */
+	else
+		hs_buffer_bytes(page, runtime_start,
+				(uintptr_t)runtime_end - (uintptr_t)runtime_start);
 }
 
 u64 hs_arch_ticks(void)

@@ -1,0 +1,72 @@
+/* The engine: a Valgrind tool that counts a program, or replays a native run. See hwsamp_engine.h.
+ */
+#include "engine.h"
+
+#include "pub_tool_libcprint.h"
+#include "pub_tool_options.h"
+
+#define LONGEST_BLOCK 60
+
+struct engine_job job;
+struct engine_totals totals;
+
+static Long job_fd = -1;
+
+static void report(Bool has_exited)
+{
+	struct output *output = output_open(job.report_fd);
+
+	output_record(output,
+		      (struct engine_record){ ENGINE_FINISHED, sizeof(totals), has_exited, 0, 0 },
+		      &totals);
+	output_close(output);
+}
+
+void end_job(Bool has_exited)
+{
+	report(has_exited);
+	VG_(exit)(0);
+}
+
+static void start(void)
+{
+	/* Chasing speculates past branches, and unrolling copies instructions: neither is exact. */
+	VG_(clo_vex_control).guest_chase = False;
+	VG_(clo_vex_control).iropt_unroll_thresh = 0;
+	VG_(clo_vex_control).guest_max_insns = LONGEST_BLOCK;
+	tl_assert(read_fully(job_fd, &job, sizeof(job)));
+	/* A replay reads and sets the registers between any two instructions. */
+	VG_(clo_px_file_backed) = VG_(clo_vex_control).iropt_register_updates_default =
+		is_replay() ? VexRegUpdAllregsAtEachInsn : VexRegUpdSpAtMemAccess;
+	stops_read(job_fd);
+	memory_flush_filters();
+}
+
+static void finish(Int status)
+{
+	report(True);
+}
+
+static Bool take_option(const HChar *argument)
+{
+	return VG_INT_CLO(argument, "--job", job_fd);
+}
+
+static void print_usage(void)
+{
+	VG_(printf)("    --job=<descriptor>\n");
+}
+
+static void register_tool(void)
+{
+	VG_(details_name)("hwsamp");
+	VG_(details_version)(NULL);
+	VG_(details_description)("counts and replays for region programs");
+	VG_(details_copyright_author)("");
+	VG_(details_bug_reports_to)("the hwsamp project");
+	VG_(details_avg_translation_sizeB)(600);
+	VG_(basic_tool_funcs)(start, instrument, finish);
+	VG_(needs_command_line_options)(take_option, print_usage, print_usage);
+}
+
+VG_DETERMINE_INTERFACE_VERSION(register_tool)
