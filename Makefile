@@ -18,7 +18,7 @@ BPF_FLAGS = -target bpf -O2 -g -Wall -Wextra -Werror -Iinclude -D__x86_64__ \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 CLI_SOURCES := $(wildcard user/cli/*.c)
-LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard user/*/*.c user/*/*/*.c tui/*.c))
+LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard user/*/*.c user/*/*/*.c user/*/*/*/*.c tui/*.c))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 GENERATED := $(SKELETONS) $(BUILD)/generated/kernel_types.def
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

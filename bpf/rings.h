@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One ring buffer per CPU: in NMI context a ring's lock is only tried, so a shared ring would
- * drop records with room to spare. capture/bpf_rings.c sizes these maps and reads them.
+ * drop records with room to spare. capture/feeds/bpf_rings.c sizes these maps and reads them.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 # The gem5 configuration is built into the program.
-$(BUILD)/obj/user/export/consumers/gem5.o: user/export/consumers/gem5_configuration.py
+$(BUILD)/obj/user/simulators/gem5.o: user/simulators/gem5_configuration.py
 
 .PHONY: test-consumers
 

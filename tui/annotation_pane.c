@@ -1,5 +1,5 @@
 /* One function's disassembly, with its source lines and samples. */
-#include "aggregator/summary.h"
+#include "hotspots/summary.h"
 #include "profile/jit_code.h"
 #include "tui/view.h"
 

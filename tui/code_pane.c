@@ -1,7 +1,7 @@
 /* The hot blocks or functions of the selected task and phase. */
 #include <math.h>
 
-#include "aggregator/hotspots.h"
+#include "hotspots/hotspots.h"
 #include "tui/view.h"
 
 #define SHARE_COLUMNS 6

@@ -1,7 +1,7 @@
 /* The task table. Its columns are chosen by importance until the width is used up. */
 #include <math.h>
 
-#include "aggregator/summary.h"
+#include "hotspots/summary.h"
 #include "tui/view.h"
 
 #define NO_SORT (-1)

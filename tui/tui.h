@@ -1,8 +1,8 @@
 /* The screen of `hwsamp top`: draws a snapshot, and turns keys into views and requests. */
 #pragma once
 
-#include "aggregator/backlog.h"
-#include "aggregator/rows.h"
+#include "monitor/rows.h"
+#include "record/backlog.h"
 
 /* How snapshots come. Keys change it, and whoever supplies the snapshots follows it. */
 struct hs_playback {

@@ -1,7 +1,7 @@
 /* What the files of the screen share: the state of the view, and the panes that draw it. */
 #pragma once
 
-#include "aggregator/annotation.h"
+#include "hotspots/annotation.h"
 #include "tui/canvas.h"
 #include "tui/tui.h"
 

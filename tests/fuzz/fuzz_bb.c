@@ -1,4 +1,4 @@
-#include "phases/bb_regions.h"
+#include "regions/sampled/bb_regions.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

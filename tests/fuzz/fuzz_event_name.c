@@ -1,5 +1,5 @@
-#include "capture/event_name.h"
-#include "capture/pmu.h"
+#include "capture/pmu/event_name.h"
+#include "capture/pmu/pmu.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "export/consumers/consumer.h"
+#include "simulators/consumer.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

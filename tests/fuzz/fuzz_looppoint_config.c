@@ -1,4 +1,4 @@
-#include "capture/looppoint_config.h"
+#include "simulators/looppoint_config.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -1,5 +1,5 @@
-#include "capture/markers/places.h"
 #include "code/extents.h"
+#include "tracee/markers/places.h"
 
 #define START 0x1000
 

@@ -1,5 +1,5 @@
-#include "export/report.h"
-#include "trace/perf_header.h"
+#include "report/report.h"
+#include "trace/perf/perf_header.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

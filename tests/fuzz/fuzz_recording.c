@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "aggregator/recorder.h"
 #include "base/buffer.h"
-#include "export/event_text.h"
-#include "export/report.h"
-#include "trace/format.h"
+#include "record/recorder.h"
+#include "report/event_text.h"
+#include "report/report.h"
+#include "trace/hws/format.h"
 #include "trace/mix.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);

@@ -1,5 +1,5 @@
-#include "export/consumers/consumer.h"
-#include "export/regions_json.h"
+#include "regions/model/regions_json.h"
+#include "simulators/consumer.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "export/reuse.h"
+#include "report/reuse.h"
 #include "reuse/usf.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);

@@ -1,7 +1,7 @@
 /* Gives a reader of simulation results two regions, and estimates from what it accepts. */
 #pragma once
 
-#include "export/results/results.h"
+#include "simulators/estimate/results.h"
 
 static int read_and_estimate(int (*read)(struct hs_results *results, const char *text, size_t size,
 					 struct hs_err *err),

@@ -4,8 +4,8 @@
  * branch stacks and all, through the real merger, profile and writer. Prints the samples that
  * went in, those that came out, and the CPU seconds taken.
  */
-#include "aggregator/recorder.h"
 #include "base/clock.h"
+#include "record/recorder.h"
 #include "trace/merger.h"
 
 #define SAMPLE_NS HS_NS_PER_MS

@@ -5,7 +5,7 @@
  * from 1000, is "worker-n", and four make a process. Thread 1000 has half of the samples. All go
  * from alpha() to beta() to gamma(), 20 s each. Every second, a process "brief" comes and goes.
  */
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 #define START_NS (100 * HS_NS_PER_S)
 #define FIRST_TID 1000

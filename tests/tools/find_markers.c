@@ -5,8 +5,8 @@
  */
 #include <fcntl.h>
 
-#include "capture/markers/places.h"
-#include "capture/markers/tracer.h"
+#include "tracee/markers/places.h"
+#include "tracee/markers/tracer.h"
 
 #define SLICE_NS 30000
 #define MOST_THREADS 64

@@ -6,7 +6,7 @@
  */
 #include <err.h>
 
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 #define SOLVER 100
 #define LOGGER 200

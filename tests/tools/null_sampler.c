@@ -2,7 +2,7 @@
  * usage: null_sampler HZ COMMAND...
  * The floor for any sampler: the timer interrupts the command, and the sample goes nowhere.
  */
-#include "capture/perf_open.h"
+#include "capture/pmu/perf_open.h"
 
 int main(int argc, char **argv)
 {

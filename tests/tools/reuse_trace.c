@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "reuse/usf.h"
 #include "tests/unit/watch_model.h"
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 #define LINE_SHIFT 6
 #define WORD_SHIFT 3

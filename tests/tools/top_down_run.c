@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "tma/setup.h"
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 #define PID 100
 #define TEXT 0x400000

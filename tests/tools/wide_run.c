@@ -2,7 +2,7 @@
  * usage: wide_run threads|processes|functions COUNT OUT
  * Writes a made-up recording with so many of one of these, and four samples in each.
  */
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 #define TEXT 0x400000
 #define FUNCTION_BYTES 64

@@ -1,6 +1,6 @@
 #include "perf_file.h"
 
-#include "trace/perf_walk.h"
+#include "trace/perf/perf_walk.h"
 
 #define TASK ((u64)PERF_FILE_PID << 32 | PERF_FILE_PID)
 #define FILE_HEADER_WORDS 13

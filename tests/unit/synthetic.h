@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregator/aggregator.h"
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 struct synthetic {
 	struct hs_writer *writer;

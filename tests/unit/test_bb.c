@@ -3,9 +3,9 @@
 #include <math.h>
 #include <zlib.h>
 
-#include "phases/bb_regions.h"
-#include "phases/vector_math.h"
-#include "trace/bb.h"
+#include "cluster/vector_math.h"
+#include "regions/model/bb.h"
+#include "regions/sampled/bb_regions.h"
 
 static void rewrite_row(const struct hs_bb_row *row, G_GNUC_UNUSED void *item, void *context)
 {

@@ -3,7 +3,7 @@
 
 #include <bpf/btf.h>
 
-#include "capture/bpf_types.h"
+#include "capture/feeds/bpf_types.h"
 
 /* Types of every kind that has a tail, then `struct pid`, which bpf/kernel.h names. */
 static struct btf *made_up_kernel(void)

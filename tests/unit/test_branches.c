@@ -1,6 +1,6 @@
 #include <linux/perf_event.h>
 
-#include "aggregator/hotspots.h"
+#include "hotspots/hotspots.h"
 #include "profile/vector.h"
 #include "unit.h"
 

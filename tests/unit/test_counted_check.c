@@ -1,8 +1,8 @@
 /* The check run, on made-up programs: lists of steps that two runs slice differently. */
 #include <math.h>
 
-#include "phases/counted_check.h"
-#include "phases/counted_markers.h"
+#include "regions/counted/counted_check.h"
+#include "regions/counted/counted_markers.h"
 #include "unit.h"
 
 #define STEP_NS 10000

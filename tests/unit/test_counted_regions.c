@@ -1,10 +1,10 @@
 /* Selection and the hit budget, on made-up runs whose totals are known. */
 #include <math.h>
 
-#include "capture/markers/throttle.h"
-#include "phases/counted_markers.h"
-#include "phases/counted_regions.h"
-#include "phases/marker_drift.h"
+#include "regions/counted/counted_markers.h"
+#include "regions/counted/counted_regions.h"
+#include "regions/counted/marker_drift.h"
+#include "tracee/markers/throttle.h"
 #include "unit.h"
 
 #define SLICE_NS 125000

@@ -1,6 +1,6 @@
 /* A recording that is cut or damaged anywhere gives every intact chunk, and says so. */
 #include "synthetic.h"
-#include "trace/format.h"
+#include "trace/hws/format.h"
 #include "unit.h"
 
 #define CHUNKS 4

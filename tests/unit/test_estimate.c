@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "export/results/cell.h"
-#include "export/results/results.h"
+#include "simulators/estimate/cell.h"
+#include "simulators/estimate/results.h"
 
 #define auto_estimate __attribute__((cleanup(hs_estimate_release)))
 

@@ -1,5 +1,5 @@
-#include "aggregator/summary.h"
-#include "capture/cpus.h"
+#include "capture/host/cpus.h"
+#include "hotspots/summary.h"
 #include "profile/container.h"
 #include "synthetic.h"
 #include "unit.h"

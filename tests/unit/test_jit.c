@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
-#include "aggregator/summary.h"
-#include "capture/jit_log.h"
+#include "capture/feeds/jit_log.h"
+#include "hotspots/summary.h"
 #include "synthetic.h"
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "phases/kmeans_seeds.h"
+#include "cluster/kmeans_seeds.h"
 
 #define auto_points __attribute__((cleanup(hs_points_release)))
 

@@ -1,4 +1,4 @@
-#include "capture/looppoint_config.h"
+#include "simulators/looppoint_config.h"
 #include "unit.h"
 
 static void expect(const char *text, const char *words, const char *input)

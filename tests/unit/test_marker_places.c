@@ -1,6 +1,6 @@
 /* Where counters may go, on code whose every byte is known. */
-#include "capture/markers/places.h"
 #include "code/extents.h"
+#include "tracee/markers/places.h"
 #include "unit.h"
 
 #define START 0x1000

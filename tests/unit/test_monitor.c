@@ -1,14 +1,14 @@
 /* What top is built on: activity, snapshots, the backlog and the similarity map. */
 #include <math.h>
 
-#include "aggregator/backlog.h"
-#include "aggregator/hot_code.h"
-#include "aggregator/monitor.h"
-#include "aggregator/rows.h"
-#include "phases/similarity.h"
+#include "hotspots/hot_code.h"
+#include "monitor/monitor.h"
+#include "monitor/rows.h"
+#include "record/backlog.h"
+#include "regions/model/similarity.h"
 #include "tma/setup.h"
 #include "tma_support.h"
-#include "trace/writer.h"
+#include "trace/hws/writer.h"
 
 #define START_NS (10 * HS_NS_PER_S)
 #define TEXT 0x400000

@@ -1,6 +1,6 @@
 #include "perf_file.h"
 #include "trace/input.h"
-#include "trace/perf_walk.h"
+#include "trace/perf/perf_walk.h"
 #include "unit.h"
 
 #define WORDS(...) (const u64[]){ __VA_ARGS__ }, sizeof((const u64[]){ __VA_ARGS__ }) / sizeof(u64)

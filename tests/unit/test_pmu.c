@@ -1,4 +1,4 @@
-#include "capture/pmu.h"
+#include "capture/pmu/pmu.h"
 #include "mock_sysfs.h"
 #include "unit.h"
 

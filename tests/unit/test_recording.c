@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "trace/chunk.h"
+#include "trace/hws/chunk.h"
+#include "trace/hws/writer.h"
 #include "trace/input.h"
-#include "trace/writer.h"
 
 /* Values of every width, often repeated, so that both predictions and escapes are used. */
 static u64 random_value(GRand *random)

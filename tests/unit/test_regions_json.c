@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/file.h"
-#include "export/regions_directory.h"
-#include "export/regions_json.h"
+#include "regions/model/regions_directory.h"
+#include "regions/model/regions_json.h"
 
 #define ODD_PATH "/opt/a \"b\",\xff/solver"
 

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "aggregator/reuse.h"
-#include "aggregator/warmup.h"
 #include "phases/timeline.h"
+#include "regions/sampled/warmup.h"
 #include "reuse/curve.h"
 #include "reuse/statstack.h"
 #include "unit.h"

@@ -1,5 +1,5 @@
 /* The choice of events, on machines that exist only as a sysfs tree and a set of refusals. */
-#include "capture/sampling.h"
+#include "capture/pmu/sampling.h"
 #include "mock_sysfs.h"
 #include "unit.h"
 

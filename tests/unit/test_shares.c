@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "aggregator/history.h"
-#include "aggregator/summary.h"
 #include "base/json_stream.h"
+#include "hotspots/summary.h"
 #include "profile/main_event.h"
 #include "synthetic.h"
 #include "unit.h"

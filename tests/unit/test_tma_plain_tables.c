@@ -1,8 +1,8 @@
 /* The tables that are made from sysfs for a CPU without a model. */
-#include "aggregator/counters/plain_tables.h"
-#include "capture/pmu.h"
+#include "capture/pmu/pmu.h"
 #include "mock_sysfs.h"
 #include "tma_support.h"
+#include "topdown/plain_tables.h"
 
 #define HASWELL "GenuineIntel-6-3C-3"
 

@@ -1,7 +1,7 @@
 /* Whatever is counted stays exact on both sides of 2^8, 2^16 and 2^32, through a merge. */
 #include "aggregator/history.h"
-#include "aggregator/recorder.h"
-#include "aggregator/summary.h"
+#include "hotspots/summary.h"
+#include "record/recorder.h"
 #include "synthetic.h"
 #include "trace/mix.h"
 #include "unit.h"

@@ -3,11 +3,11 @@
 #include "aggregator/history.h"
 #include "aggregator/jit_files.h"
 #include "aggregator/running_kernel.h"
-#include "aggregator/top_down.h"
 #include "base/clock.h"
 #include "capture/capture.h"
-#include "capture/kernel_symbols.h"
+#include "capture/feeds/kernel_symbols.h"
 #include "profile/main_event.h"
+#include "topdown/top_down.h"
 
 #define BATCH_EVENTS 256
 #define PRUNING_INTERVAL_NS HS_NS_PER_S

@@ -1,7 +1,7 @@
 #include "aggregator/history.h"
 
-#include "aggregator/hotspots.h"
 #include "aggregator/reuse.h"
+#include "hotspots/hotspots.h"
 #include "phases/timeline.h"
 
 /* Enough samples to tell code apart, and long enough that a high rate finds no more phases. */

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "capture/jit_log.h"
-#include "capture/jit_watch.h"
+#include "capture/feeds/jit_log.h"
+#include "capture/feeds/jit_watch.h"
 #include "trace/merger.h"
-#include "trace/perf_data.h"
+#include "trace/perf/perf_data.h"
 
 #define FILE_TIME_SLACK_NS HS_NS_PER_S
 

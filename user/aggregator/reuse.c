@@ -1,6 +1,6 @@
 #include "aggregator/reuse.h"
 
-#include "aggregator/hot_code.h"
+#include "hotspots/hot_code.h"
 #include "phases/timeline.h"
 #include "reuse/statstack.h"
 

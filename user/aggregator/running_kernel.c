@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include "capture/kernel_symbols.h"
-#include "trace/perf_data.h"
+#include "capture/feeds/kernel_symbols.h"
+#include "trace/perf/perf_data.h"
 
 #define LOAD_ALIGNMENT (2 << 20)
 #define LARGEST_KERNEL (128 << 20)

@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "capture/bpf_rings.h"
-#include "capture/cpus.h"
+#include "capture/feeds/bpf_rings.h"
+#include "capture/host/cpus.h"
+#include "capture/host/suspend.h"
 #include "capture/session.h"
-#include "capture/suspend.h"
 #include "capture/target_end.h"
 
 #define LEAST_SHRUNK_RING_BYTES (64 << 10)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "capture/outlet.h"
-#include "capture/sampling.h"
+#include "capture/pmu/sampling.h"
 #include "capture/scope.h"
 
 /* All of it outlives the feed. */

@@ -1,7 +1,7 @@
 /* Where the readers of rings leave their events, and ask to be woken. */
 #pragma once
 
-#include "capture/sampling.h"
+#include "capture/pmu/sampling.h"
 #include "trace/merger.h"
 
 struct hs_outlet {

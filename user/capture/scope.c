@@ -1,9 +1,9 @@
 #include "capture/scope.h"
 
 #include "base/clock.h"
-#include "capture/cgroups.h"
-#include "capture/perf_open.h"
-#include "capture/proc.h"
+#include "capture/host/cgroups.h"
+#include "capture/host/proc.h"
+#include "capture/pmu/perf_open.h"
 
 /* Giving up takes both. */
 #define PATIENCE_ATTEMPTS 4

@@ -1,7 +1,7 @@
 #include "capture/session.h"
 
 #include "base/clock.h"
-#include "capture/machine.h"
+#include "capture/host/machine.h"
 #include "code/provider.h"
 
 static char *describe_ids(const char *noun, const struct hs_target *target)

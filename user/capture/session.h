@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/sampling.h"
+#include "capture/pmu/sampling.h"
 #include "trace/merger.h"
 
 /* Adds the events with which a capture begins: its session, and each stream. */

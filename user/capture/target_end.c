@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 
-#include "capture/proc.h"
+#include "capture/host/proc.h"
 
 int hs_target_end_open(struct hs_target_end *end, const struct hs_scope *scope, int child_pid,
 		       const struct hs_outlet *outlet, struct hs_err *err)

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "capture/capture.h"
-#include "capture/machine.h"
-#include "capture/perf_open.h"
+#include "capture/host/machine.h"
+#include "capture/pmu/perf_open.h"
 #include "cli/command.h"
 #include "cli/reuse_live.h"
 

@@ -1,7 +1,7 @@
 /* The doctor's questions about branch records and precise samples, and --verify. */
 #include "base/json.h"
 #include "base/text.h"
-#include "capture/sampling.h"
+#include "capture/pmu/sampling.h"
 #include "capture/verify/verify.h"
 #include "cli/command.h"
 #include "cli/doctor.h"

@@ -1,6 +1,6 @@
 /* Whether Top-down analysis works here, and whether Linux's tables would take it further. */
-#include "aggregator/counters/bank.h"
 #include "cli/doctor.h"
+#include "topdown/bank.h"
 
 #define INSTALL_TABLES \
 	"'hwsamp tables install', after 'apt-get install linux-source-6.12' (or newer)"

@@ -1,9 +1,9 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "export/regions_directory.h"
-#include "export/results/estimate_output.h"
-#include "export/results/result_files.h"
+#include "regions/model/regions_directory.h"
+#include "simulators/estimate/estimate_output.h"
+#include "simulators/estimate/result_files.h"
 
 enum {
 	OPTION_JSON = 256,

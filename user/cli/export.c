@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "export/consumers/consumer.h"
-#include "export/image_names.h"
-#include "export/regions_directory.h"
-#include "export/regions_table.h"
+#include "regions/model/regions_directory.h"
+#include "regions/model/regions_table.h"
+#include "report/image_names.h"
+#include "simulators/consumer.h"
 
 #define FORMATS "simpoint, gem5, looppoint, champsim, dynamorio or jobs"
 

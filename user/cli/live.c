@@ -3,10 +3,10 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "aggregator/top_down.h"
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "cli/units.h"
+#include "topdown/top_down.h"
 
 #define MAX_FREQUENCY 1000000
 

@@ -1,10 +1,10 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "aggregator/recorder.h"
 #include "cli/filter.h"
 #include "cli/recording.h"
 #include "cli/rotation.h"
+#include "record/recorder.h"
 #include "trace/mix.h"
 
 #define KEY_ALIGN 0x100

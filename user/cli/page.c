@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "cli/recording.h"
-#include "cli/regions_recording.h"
-#include "export/html/page.h"
-#include "trace/perf_directory.h"
+#include "regions/sampled/regions_recording.h"
+#include "report/html/page.h"
+#include "trace/perf/perf_directory.h"
 
 #define ROWS_FOR_REGIONS 10
 

@@ -1,8 +1,8 @@
-#include "aggregator/recorder.h"
 #include "capture/capture.h"
 #include "cli/recording.h"
 #include "cli/reuse_live.h"
 #include "cli/rotation.h"
+#include "record/recorder.h"
 
 enum {
 	KEY_REUSE = 0x100

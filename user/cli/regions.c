@@ -6,10 +6,10 @@
 #include "cli/page.h"
 #include "cli/recording.h"
 #include "cli/units.h"
-#include "export/consumers/consumer.h"
-#include "export/image_names.h"
-#include "export/regions_table.h"
+#include "regions/model/regions_table.h"
 #include "regions/programs/warming.h"
+#include "report/image_names.h"
+#include "simulators/consumer.h"
 #include "tracee/isolation/scratch.h"
 
 #define MOST_REGIONS 1000

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/filter.h"
-#include "export/regions_directory.h"
+#include "regions/model/regions_directory.h"
 #include "regions/programs/programs.h"
 
 /* Not more regions, because each costs a checkpoint and a warm-up. */

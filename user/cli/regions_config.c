@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "capture/looppoint_config.h"
 #include "cli/regions.h"
+#include "simulators/looppoint_config.h"
 
 static int enter(const char *path, const struct hs_looppoint_config *config, struct hs_err *err)
 {

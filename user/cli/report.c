@@ -1,4 +1,4 @@
-#include "export/report.h"
+#include "report/report.h"
 
 #include "aggregator/early_lines.h"
 #include "cli/filter.h"

@@ -6,8 +6,8 @@
 #include "cli/filter.h"
 #include "cli/recording.h"
 #include "cli/reuse_live.h"
-#include "export/reuse.h"
-#include "trace/perf_directory.h"
+#include "report/reuse.h"
+#include "trace/perf/perf_directory.h"
 
 #define DEFAULT_ROWS 10
 #define WHICH_FILES "name a file from 'hwsamp record --reuse', or a USF file"

@@ -1,7 +1,7 @@
 /* What `reuse`, `record --reuse` and `doctor` share. */
 #pragma once
 
-#include "capture/reuse.h"
+#include "capture/feeds/reuse.h"
 #include "cli/live.h"
 
 /* An argp child for --reuse-period and --watchpoints. Its input is a struct hs_reuse_config. */

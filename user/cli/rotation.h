@@ -1,8 +1,8 @@
 /* The options that bound a recording's size. */
 #pragma once
 
-#include "aggregator/recorder.h"
 #include "cli/command.h"
+#include "record/recorder.h"
 
 /* Its input is a struct hs_rotation. */
 extern const struct argp hs_rotation_argp;

@@ -3,7 +3,7 @@
 
 #include "cli/filter.h"
 #include "cli/live.h"
-#include "export/tma.h"
+#include "report/tma.h"
 
 struct hs_tma_options {
 	struct hs_live_options live;

@@ -1,7 +1,7 @@
 /* `hwsamp tma` of a target, or of a recording. */
 #include "cli/recording.h"
 #include "cli/tma.h"
-#include "export/top_down.h"
+#include "report/top_down.h"
 
 #define TASK_LINES 10
 

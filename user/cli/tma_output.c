@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "cli/tma.h"
-#include "export/top_down.h"
+#include "report/top_down.h"
 
 /* @time_s is NaN for the whole run. */
 static void print_json(const struct hs_tma_options *options, const struct hs_tma_result *result,

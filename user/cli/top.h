@@ -1,8 +1,8 @@
 /* What the ways of running `hwsamp top` share. Each returns the exit status. */
 #pragma once
 
-#include "aggregator/rows.h"
 #include "cli/live.h"
+#include "monitor/rows.h"
 #include "tui/terminal.h"
 
 struct hs_top_options {

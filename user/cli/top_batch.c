@@ -1,10 +1,10 @@
 /* `hwsamp top -b` and `--json` */
-#include "aggregator/monitor.h"
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "cli/recording.h"
 #include "cli/top.h"
-#include "export/top.h"
+#include "monitor/monitor.h"
+#include "report/top.h"
 
 /* A file in which nothing happens for longer goes on at its next event. */
 #define MOST_EMPTY_INTERVALS 100

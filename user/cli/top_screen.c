@@ -2,14 +2,14 @@
 #include <math.h>
 #include <poll.h>
 
-#include "aggregator/monitor.h"
-#include "aggregator/replay.h"
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "cli/recording.h"
 #include "cli/top.h"
 #include "cli/top_output.h"
-#include "export/consumers/consumer.h"
+#include "monitor/monitor.h"
+#include "monitor/replay.h"
+#include "simulators/consumer.h"
 #include "tui/tui.h"
 
 #define FIRST_UPDATE_NS (500 * HS_NS_PER_MS)

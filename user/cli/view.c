@@ -1,6 +1,6 @@
 #include "cli/filter.h"
 #include "cli/recording.h"
-#include "export/event_text.h"
+#include "report/event_text.h"
 
 struct view_options {
 	const char *path;

@@ -1,7 +1,7 @@
 #include "profile/branches.h"
 
 #include "profile/profile.h"
-#include "trace/perf_record.h"
+#include "trace/perf/perf_record.h"
 
 #define CACHE_BITS 14
 #define CACHE_SETS (1 << CACHE_BITS)

@@ -1,7 +1,7 @@
 #include "profile/main_event.h"
 
 #include "profile/profile.h"
-#include "trace/perf_record.h"
+#include "trace/perf/perf_record.h"
 
 #define MODES (HS_STREAM_USER | HS_STREAM_KERNEL)
 #define MOST_SUGGESTIONS 8

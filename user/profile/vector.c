@@ -4,7 +4,7 @@
  */
 #include "profile/vector.h"
 
-#include "trace/perf_record.h"
+#include "trace/perf/perf_record.h"
 
 #define TYPICAL_BLOCK_INSTRUCTIONS 5
 #define SHORT_STACK_SHARE 0.15 /* of stacks that end before the look-back does */

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "trace/perf_data.h"
-#include "trace/perf_directory.h"
+#include "trace/perf/perf_data.h"
+#include "trace/perf/perf_directory.h"
 
 #define MAX_PIPED_BYTES (UINT64_C(2) << 30)
 #define RELEASE_STEP (1 << 20)

@@ -1,7 +1,7 @@
 #include "trace/mix.h"
 
 #include "base/u64map.h"
-#include "trace/late_code.h"
+#include "trace/hws/late_code.h"
 
 struct part {
 	struct hs_input *input;

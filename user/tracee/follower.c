@@ -6,7 +6,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "capture/markers/arch.h"
+#include "tracee/markers/arch.h"
 #include "tracee/remote.h"
 
 #define OPTIONS                                                                                  \

@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "capture/markers/arch.h"
+#include "tracee/markers/arch.h"
 
 struct hs_remote hs_remote_open(pid_t pid)
 {

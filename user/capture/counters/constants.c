@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/cpus.h"
+#include "capture/host/cpus.h"
 
 #define TSC_TIMING_US 2000
 #define TSC_TIMING_TRIES 5

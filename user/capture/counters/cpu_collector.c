@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "capture/bpf_rings.h"
 #include "capture/counters/collector.h"
-#include "capture/cpus.h"
-#include "capture/perf_open.h"
-#include "capture/unpreempted.h"
+#include "capture/feeds/bpf_rings.h"
+#include "capture/host/cpus.h"
+#include "capture/host/unpreempted.h"
+#include "capture/pmu/perf_open.h"
 
 #define RING_BYTES (256 << 10)
 /* The stretch of a CPU-bound task in which the group changes is lost: one tick in this many. */

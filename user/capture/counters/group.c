@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
-#include "capture/perf_open.h"
+#include "capture/pmu/perf_open.h"
 
 #define PATIENCE_ROUNDS 200
 #define BRANCHES_PER_ROUND 256

@@ -1,7 +1,7 @@
 /* Groups of counters: what they count, and opening and reading them. */
 #pragma once
 
-#include "capture/pmu.h"
+#include "capture/pmu/pmu.h"
 #include "trace/event.h"
 
 #define HS_MAX_LANES 4

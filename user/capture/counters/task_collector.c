@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/counters/collector.h"
-#include "capture/proc.h"
+#include "capture/host/proc.h"
 
 #define MAX_TASKS 256
 /* Beyond this many descriptors, a group is closed when its turn ends. */

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "capture/capture.h"
-#include "capture/perf_open.h"
+#include "capture/pmu/perf_open.h"
 
 #define TASK_NAME "hwsamp-verify"
 #define LEAST_ITERATIONS 2500

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/config.h"
-#include "capture/pmu.h"
+#include "capture/pmu/pmu.h"
 #include "capture/verify/tally.h"
 
 struct hs_loop_counts {

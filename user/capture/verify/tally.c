@@ -1,6 +1,6 @@
 #include "capture/verify/tally.h"
 
-#include "trace/perf_record.h"
+#include "trace/perf/perf_record.h"
 
 /* Longer than any load that hits the cache, even one that waits for an interrupt. */
 #define MOST_LATENCY 10000

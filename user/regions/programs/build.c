@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "regions/programs/arch.h"
 #include "regions/programs/engine.h"
 #include "regions/programs/program_file.h"
+#include "tracee/program_code.h"
 
 static void note_lacking(const struct hs_window *window, struct hs_program_job *job)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hwsamp_engine.h"
-#include "phases/regions.h"
+#include "regions/model/regions.h"
 
 /* Adjusts multipliers and weights. @work has an entry for each region, zero if it has no program.
  */

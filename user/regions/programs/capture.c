@@ -2,10 +2,10 @@
 
 #include <signal.h>
 
-#include "capture/markers/stopper.h"
 #include "regions/programs/engine.h"
 #include "tracee/input_log.h"
 #include "tracee/isolation/scratch.h"
+#include "tracee/markers/stopper.h"
 
 struct capturer {
 	struct hs_program_capture *request;

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "capture/markers/plan.h"
 #include "regions/programs/job.h"
 #include "tracee/follower.h"
+#include "tracee/markers/plan.h"
 
 struct hs_program_capture {
 	const struct hs_process_name *process;

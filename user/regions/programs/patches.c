@@ -1,6 +1,6 @@
 #include "regions/programs/patches.h"
 
-#include "regions/programs/arch.h"
+#include "tracee/program_code.h"
 
 #define ANNEX_BYTES (2 * ENGINE_PAGE)
 #define LOWEST_ADDRESS 0x10000

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "capture/markers/arch.h"
-#include "regions/programs/arch.h"
 #include "regions/programs/warming.h"
+#include "tracee/markers/arch.h"
+#include "tracee/program_code.h"
 
 #define LOAD_ADDRESS (HS_RUNTIME_ADDRESS - ENGINE_PAGE)
 #define MOST_MAPPINGS 8000 /* Valgrind slows down with each, and stops at 30,000 */

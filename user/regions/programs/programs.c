@@ -1,7 +1,7 @@
 #include "regions/programs/programs.h"
 
 #include "base/parallel.h"
-#include "phases/counted_markers.h"
+#include "regions/counted/counted_markers.h"
 #include "regions/programs/build.h"
 #include "regions/programs/calibration.h"
 #include "regions/programs/capture.h"

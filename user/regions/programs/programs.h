@@ -1,10 +1,10 @@
 /* Turns the regions of a counted run into programs. docs/region-programs.md gives the method. */
 #pragma once
 
-#include "capture/markers/plan.h"
-#include "phases/counted_run.h"
-#include "phases/regions.h"
+#include "regions/counted/counted_run.h"
+#include "regions/model/regions.h"
 #include "tracee/follower.h"
+#include "tracee/markers/plan.h"
 
 #define HS_PROGRAMS_FOLDER "programs"
 

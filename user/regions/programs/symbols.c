@@ -1,8 +1,8 @@
 #include "regions/programs/symbols.h"
 
-#include "capture/markers/binary.h"
 #include "code/extents.h"
 #include "regions/programs/program_file.h"
+#include "tracee/markers/binary.h"
 #include "tracee/remote.h"
 
 struct hs_symbol_source {

@@ -1,6 +1,6 @@
 #include "regions/programs/warming.h"
 
-#include "regions/programs/arch.h"
+#include "tracee/program_code.h"
 
 /* Within a layer the order is by address, which packs well. Each is this much of its depth. */
 #define LAYER_FRACTION 32

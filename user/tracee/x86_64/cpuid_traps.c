@@ -8,7 +8,7 @@
 #include <Zydis/Zydis.h>
 #include <sys/stat.h>
 
-#include "capture/markers/arch.h"
+#include "tracee/markers/arch.h"
 
 #define UD2_CODE 0x0b0f
 #define SCAN_STEP (1 << 20)

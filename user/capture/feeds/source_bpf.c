@@ -1,0 +1,151 @@
+/* Samples through bpf/sampler.bpf.c, attached to perf events that have no ring of their own. */
+#include <bpf/bpf.h>
+#include <sampler.skel.h>
+
+#include "capture/feed.h"
+#include "capture/feeds/bpf_rings.h"
+#include "capture/feeds/perf_set.h"
+
+struct stream_set {
+	struct hs_perf_set *set;
+	struct bpf_source *source;
+	u32 stream;
+};
+
+struct bpf_source {
+	struct hs_feed feed;
+	const struct hs_outlet *outlet;
+	const struct hs_sampling *sampling;
+	struct sampler_bpf *skeleton;
+	struct hs_bpf_rings *rings;
+	GHashTable *links; /* event's descriptor: that of its link */
+	struct stream_set sets[HS_MAX_SAMPLED_EVENTS];
+	u32 count;
+};
+
+static void consume(void *context, const struct hwsamp_header *record, u32 cpu)
+{
+	const struct bpf_source *source = context;
+
+	hs_outlet_add_record(source->outlet, record, cpu, source->sampling);
+}
+
+static void close_link(void *link)
+{
+	close(GPOINTER_TO_INT(link));
+}
+
+/* A link holds its event open. That of a closed event goes when the number is used again. */
+static int attach(void *context, int fd, struct hs_err *err)
+{
+	const struct stream_set *set = context;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = set->stream);
+	int link = bpf_link_create(bpf_program__fd(set->source->skeleton->progs.on_overflow), fd,
+				   BPF_PERF_EVENT, &options);
+
+	if (link < 0)
+		return hs_bpf_explain(-link, "attach", err);
+	g_hash_table_insert(set->source->links, GINT_TO_POINTER(fd), GINT_TO_POINTER(link));
+	return 0;
+}
+
+static bool any_event_wants(const struct hs_sampling *sampling, u64 field)
+{
+	for (u32 i = 0; i < sampling->count; i++)
+		if (sampling->events[i].attr.sample_type & field)
+			return true;
+	return false;
+}
+
+static int load(struct bpf_source *source, const struct hs_feed_setup *setup, struct hs_err *err)
+{
+	struct hs_bpf_rings_spec spec = { setup->ring_bytes, setup->outlet, HS_LOSS_SAMPLES,
+					  consume, source };
+	int cgroup_fd = setup->scope->cgroup_fd;
+
+	source->skeleton = sampler_bpf__open_opts(hs_bpf_prepare());
+	if (!source->skeleton)
+		return hs_bpf_explain(errno, "open", err);
+	source->skeleton->rodata->pid_namespace = hs_bpf_pid_namespace();
+	source->skeleton->rodata->wants_memory = any_event_wants(setup->sampling, PERF_SAMPLE_ADDR);
+	source->skeleton->rodata->wants_branches =
+		any_event_wants(setup->sampling, PERF_SAMPLE_BRANCH_STACK);
+	source->skeleton->rodata->filters_cgroup = cgroup_fd >= 0;
+	source->skeleton->rodata->has_several_streams = setup->sampling->count > 1;
+	int ret = hs_bpf_rings_open(source->skeleton->skeleton, &spec, &source->rings, err);
+
+	if (!ret && cgroup_fd >= 0 &&
+	    bpf_map_update_elem(bpf_map__fd(source->skeleton->maps.wanted_cgroup), &(u32){ 0 },
+				&cgroup_fd, BPF_ANY))
+		return hs_bpf_explain(errno, "pass a cgroup to", err);
+	return ret;
+}
+
+static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, struct hs_err *err)
+{
+	struct bpf_source *source = g_new0(struct bpf_source, 1);
+
+	*out = &source->feed;
+	source->outlet = setup->outlet;
+	source->sampling = setup->sampling;
+	source->links = g_hash_table_new_full(NULL, NULL, NULL, close_link);
+	int ret = load(source, setup, err);
+
+	for (; !ret && source->count < setup->sampling->count; source->count++) {
+		const struct hs_sampled_event *event = &setup->sampling->events[source->count];
+		struct stream_set *set = &source->sets[source->count];
+		struct hs_perf_set_spec spec = hs_perf_set_spec_for(event);
+
+		spec.ignores_cgroup =
+			true; /* the program filters, and needs no perf_event controller */
+		spec.attach = attach;
+		spec.context = set;
+		set->source = source;
+		set->stream = event->stream.index;
+		ret = hs_perf_set_open(&spec, setup->scope, setup->outlet, &set->set, err);
+	}
+	return ret;
+}
+
+static void run(struct hs_feed *feed, bool running)
+{
+	struct bpf_source *source = (struct bpf_source *)feed;
+
+	for (u32 i = 0; i < source->count; i++)
+		hs_perf_set_run(source->sets[i].set, running);
+}
+
+static void drain(struct hs_feed *feed)
+{
+	struct bpf_source *source = (struct bpf_source *)feed;
+
+	hs_bpf_rings_drain(source->rings);
+	for (u32 i = 0; i < source->count; i++)
+		hs_perf_set_drain(source->sets[i].set);
+}
+
+static int cpu_came_online(struct hs_feed *feed, int cpu, struct hs_err *err)
+{
+	struct bpf_source *source = (struct bpf_source *)feed;
+	int ret = hs_bpf_rings_add_cpu(source->rings, cpu, err);
+
+	for (u32 i = 0; !ret && i < source->count; i++)
+		ret = hs_perf_set_reopen_cpu(source->sets[i].set, cpu, err);
+	return ret;
+}
+
+static void close_source(struct hs_feed *feed)
+{
+	struct bpf_source *source = (struct bpf_source *)feed;
+
+	g_hash_table_unref(source->links);
+	for (u32 i = 0; i < source->count; i++)
+		hs_perf_set_close(source->sets[i].set);
+	hs_bpf_rings_close(source->rings);
+	sampler_bpf__destroy(source->skeleton);
+	g_free(source);
+}
+
+const struct hs_feed_ops hs_bpf_source = {
+	"bpf", open_source, run, drain, cpu_came_online, close_source,
+};

@@ -1,0 +1,107 @@
+/* What a row's threads did in one phase. */
+#include <math.h>
+
+#include "hotspots/hot_code.h"
+#include "monitor/rows.h"
+#include "topdown/top_down.h"
+
+const char *const hs_level_one_names[HS_LEVEL_ONE_NODES] = { "retiring", "bad_speculation",
+							     "frontend_bound", "backend_bound" };
+
+static void add_parts(GPtrArray *parts, const struct hs_task_view *view, char wanted)
+{
+	const struct hs_span_view *span = hs_task_view_span(view);
+
+	if (wanted == HS_PHASE_ALL || (wanted == HS_PHASE_CURRENT && !span))
+		g_ptr_array_add(parts, (void *)&view->unplaced);
+	if (wanted == HS_PHASE_CURRENT && span)
+		wanted = span->phase->label;
+	for (u32 i = 0; i < view->phases->len; i++) {
+		struct hs_phase_view *phase = view->phases->pdata[i];
+
+		if (wanted == HS_PHASE_ALL || wanted == phase->label)
+			g_ptr_array_add(parts, &phase->sum);
+	}
+}
+
+/* A thread that ended before this interval is no part of what its process does now. */
+static bool is_bygone(const struct hs_row *row, const struct hs_snapshot_task *thread)
+{
+	return thread->view->exit_ns && !thread->interval_samples && !row->has_finished;
+}
+
+GPtrArray *hs_row_parts(const struct hs_row *row, char phase)
+{
+	GPtrArray *parts = g_ptr_array_new();
+
+	for (u32 i = 0; i < (g_ascii_isalpha(phase) ? 1 : row->thread_count); i++)
+		if (phase != HS_PHASE_CURRENT || !is_bygone(row, &row->threads[i]))
+			add_parts(parts, row->threads[i].view, phase);
+	return parts;
+}
+
+int hs_row_top_down(const struct hs_row *row, char phase, struct hs_tma_result *result,
+		    struct hs_err *err)
+{
+	g_autoptr(GPtrArray) parts = hs_row_parts(row, phase);
+	g_autofree const struct hs_u64map **tallies = g_new(const struct hs_u64map *, parts->len);
+	const struct hs_tma_setup *setup;
+
+	for (u32 i = 0; i < parts->len; i++)
+		tallies[i] =
+			&((const struct hs_interval *)parts->pdata[i])->tallies[HS_TALLY_COUNTS];
+	int ret =
+		hs_top_down_setup(row->snapshot->aggregator, row->lead->key.workload, &setup, err);
+
+	/* Counters announce themselves before the first sample, and a row has samples. */
+	if (ret == -EAGAIN)
+		return hs_fail(err, ENODATA, "leave out --no-tma",
+			       "the counters are not being read");
+	return ret ?: hs_tma_setup_evaluate(setup, tallies, parts->len, result, err);
+}
+
+static void add_top_down(struct hs_brief *brief, const struct hs_row *row)
+{
+	hs_auto_tma_result struct hs_tma_result result = {};
+	struct hs_err ignored;
+	const struct hs_tma_tree *tree = hs_row_top_down(row, HS_PHASE_CURRENT, &result, &ignored)
+						 ? NULL
+						 : hs_tma_main_tree(&result);
+
+	for (int i = 0; i < HS_LEVEL_ONE_NODES; i++) {
+		const struct hs_tma_node *node =
+			tree ? hs_tma_find(tree, hs_level_one_names[i]) : NULL;
+
+		brief->level_one[i] = node && node->status == HS_TMA_MEASURED ? node->percent : NAN;
+	}
+	brief->ipc = tree ? tree->ipc : NAN;
+	if (tree && tree->limit != HS_TMA_NO_NODE)
+		brief->limit = tree->nodes[tree->limit].title;
+	else if (tree && tree->verdict == HS_TMA_NO_BOTTLENECK)
+		brief->limit = "none";
+}
+
+static struct hs_brief *work_out_brief(const struct hs_row *row)
+{
+	struct hs_brief *brief = g_new0(struct hs_brief, 1);
+	g_autoptr(GPtrArray) parts = hs_row_parts(row, HS_PHASE_CURRENT);
+	g_autoptr(GArray) hot = hs_hot_code(&row->snapshot->profile->sites, parts, HS_FUNCTIONS);
+
+	brief->hottest_percent = NAN;
+	if (hot->len) {
+		brief->hottest_function = g_array_index(hot, struct hs_hot_place, 0).site;
+		brief->hottest_percent = g_array_index(hot, struct hs_hot_place, 0).percent;
+	}
+	add_top_down(brief, row);
+	return brief;
+}
+
+const struct hs_brief *hs_row_brief(struct hs_row *row)
+{
+	/* A thread's brief stays with its view, and so outlasts the snapshot. */
+	struct hs_brief **cache = row->thread_count == 1 ? &row->lead->brief : &row->brief;
+
+	if (!*cache)
+		*cache = work_out_brief(row);
+	return *cache;
+}

@@ -1,0 +1,91 @@
+/*
+ * Regions in the form that one simulator or scheduler takes. A consumer builds its files in
+ * memory, so one that refuses leaves nothing half written.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "regions/model/regions.h"
+
+struct hs_export {
+	const struct hs_consumer *consumer;
+	const struct hs_regions *regions;
+	char *result; /* the absolute path of the regions directory */
+	char *directory; /* and of the consumer's, inside it */
+	const char *job_template; /* or NULL */
+	GHashTable *files; /* name -> GString */
+	GArray *warnings; /* of struct hs_err */
+	GPtrArray *next; /* commands to run next, and "# comments" */
+	GPtrArray *scratch; /* text that lives as long as this */
+};
+
+struct hs_consumer {
+	const char *name;
+	int (*make)(struct hs_export *export, struct hs_err *err);
+	const char *const *outdated; /* patterns for the files that it writes only sometimes */
+};
+
+extern const struct hs_consumer hs_simpoint_consumer, hs_gem5_consumer, hs_looppoint_consumer,
+	hs_champsim_consumer, hs_dynamorio_consumer, hs_jobs_consumer;
+
+/* By name, in any letter case; or NULL. */
+const struct hs_consumer *hs_consumer_find(const char *name);
+
+/* Each in turn, and then NULL. */
+const struct hs_consumer *hs_consumer_at(size_t index);
+
+/* One that would not refuse @regions. */
+const struct hs_consumer *hs_consumer_suggest(const struct hs_regions *regions);
+
+/* Makes the files for @regions, whose directory is @result, with warnings and next commands. */
+int hs_export_make(const struct hs_consumer *consumer, const struct hs_regions *regions,
+		   const char *result, const char *job_template, struct hs_export **out,
+		   struct hs_err *err);
+int hs_export_write(struct hs_export *export, struct hs_err *err);
+void hs_export_free(struct hs_export *export);
+HS_DEFINE_AUTO(hs_export, hs_export_free)
+
+/* @text as one word of a shell command, quoted only if need be. For g_free(). */
+char *hs_shell_word(const char *text);
+
+/* The rest is for consumers. Returned text belongs to @export. */
+
+/* An empty file to fill. A name that ends in ".sh" is made executable. */
+GString *hs_export_file(struct hs_export *export, const char *name);
+__attribute__((format(printf, 2, 3))) const char *hs_export_text(struct hs_export *export,
+								 const char *format, ...);
+const char *hs_export_word(struct hs_export *export, const char *text);
+/* The path of one of its files, as a word of a shell command. */
+const char *hs_export_path(struct hs_export *export, const char *name);
+/* Comment lines on how much the regions cover, and with their notes. */
+const char *hs_export_notes(struct hs_export *export);
+/* " COMMAND..." if the user has to supply the program, else "". */
+const char *hs_export_missing_command(const struct hs_export *export);
+/* The line that says how to turn the results under @name into an estimate. */
+void hs_export_next_estimate(struct hs_export *export, const char *name);
+
+#define hs_export_next(export, ...) \
+	g_ptr_array_add((export)->next, (char *)hs_export_text(export, __VA_ARGS__))
+
+#define hs_export_warn(export, ...)                               \
+	do {                                                      \
+		struct hs_err warning_;                           \
+                                                                  \
+		hs_err_set(&warning_, __VA_ARGS__);               \
+		g_array_append_val((export)->warnings, warning_); \
+	} while (0)
+
+/* Whether every boundary is an instruction count. */
+bool hs_counts_instructions(const struct hs_regions *regions);
+/* Fails, with the remedy, unless they are. @what is the consumer as users spell it. */
+int hs_require_instructions(const struct hs_regions *regions, const char *what, struct hs_err *err);
+/* Fails for sampled boundaries, which no second run can find again. */
+int hs_require_counted(const struct hs_regions *regions, const char *what, struct hs_err *err);
+
+/* Of a region whose boundaries are instruction counts. Warm-up lies just before @start. */
+struct hs_instruction_span {
+	u64 start, length, warmup;
+};
+
+struct hs_instruction_span hs_region_span(const struct hs_regions *regions,
+					  const struct hs_region *region);

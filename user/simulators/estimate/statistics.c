@@ -1,0 +1,108 @@
+#include "simulators/estimate/statistics.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "simulators/estimate/results.h"
+
+#define LONGEST_NAME 1024
+
+static const struct hs_simulator *const simulators[] = { &hs_gem5_output, &hs_champsim_json,
+							 &hs_champsim_text, &hs_sniper_output };
+
+const struct hs_simulator *hs_simulator_of(const char *text)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(simulators); i++)
+		if (simulators[i]->wrote(text))
+			return simulators[i];
+	return NULL;
+}
+
+void hs_statistics_add(struct hs_statistics *statistics, char *name, double value)
+{
+	struct hs_statistic statistic = { name, isfinite(value) ? value : NAN };
+
+	if (strlen(name) > LONGEST_NAME)
+		g_free(name);
+	else
+		g_array_append_val(statistics->list, statistic);
+}
+
+static double sum_and_count(const struct hs_statistics *statistics, const char *pattern, int flags,
+			    size_t *matches)
+{
+	double sum = NAN;
+
+	*matches = 0;
+	for (size_t i = 0; i < statistics->list->len; i++) {
+		const struct hs_statistic *statistic =
+			&g_array_index(statistics->list, struct hs_statistic, i);
+
+		if (fnmatch(pattern, statistic->name, flags))
+			continue;
+		++*matches;
+		if (!isnan(statistic->value))
+			sum = statistic->value + (isnan(sum) ? 0 : sum);
+	}
+	return sum;
+}
+
+double hs_statistics_sum(const struct hs_statistics *statistics, const char *pattern, int flags)
+{
+	size_t matches;
+
+	return sum_and_count(statistics, pattern, flags, &matches);
+}
+
+static void clear_statistic(void *statistic)
+{
+	g_free(((struct hs_statistic *)statistic)->name);
+}
+
+static void take_pattern(struct hs_results *results, const struct hs_simulator *simulator,
+			 const struct hs_statistics *statistics, size_t region, const char *pattern)
+{
+	size_t matches;
+	double sum = sum_and_count(statistics, pattern, simulator->ignores_case ? FNM_CASEFOLD : 0,
+				   &matches);
+
+	hs_results_column(results, pattern)[region] = !matches && simulator->omits_zeros ? 0 : sum;
+	if (matches)
+		g_hash_table_add(results->matched, g_strdup(pattern));
+}
+
+int hs_results_add_output(struct hs_results *results, const char *name, const char *text, u64 id,
+			  char *const *patterns, struct hs_err *err)
+{
+	const struct hs_simulator *simulator = hs_simulator_of(text);
+	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct hs_statistic));
+	struct hs_statistics statistics = { .seconds = NAN, .list = list };
+	size_t region;
+	int ret = hs_results_claim(results, id, name, &region, err);
+
+	if (ret)
+		return ret;
+	g_array_set_clear_func(list, clear_statistic);
+	if (simulator)
+		simulator->read(text, &statistics);
+	if (!simulator || !statistics.is_finished) {
+		hs_results_warn(results, "%s has no complete last dump: %s failed, or still runs",
+				name, simulator ? simulator->name : "the simulator");
+		return 0;
+	}
+	if (statistics.fault)
+		return hs_fail(err, EINVAL, statistics.remedy, "%s %s", name, statistics.fault);
+	if (!(statistics.instructions > 0) || !(statistics.cycles > 0))
+		return hs_fail(err, EINVAL, "the last dump must be that of the region",
+			       "the last dump of %s shows no %s", name,
+			       statistics.instructions > 0 ? HS_CYCLES : HS_INSTRUCTIONS);
+	if (statistics.doubt && !results->warnings->len)
+		hs_results_warn(results, "%s %s", name, statistics.doubt);
+	hs_results_column(results, HS_INSTRUCTIONS)[region] = statistics.instructions;
+	hs_results_column(results, HS_CYCLES)[region] = statistics.cycles;
+	if (isfinite(statistics.seconds))
+		hs_results_column(results, "seconds")[region] = statistics.seconds;
+	for (; patterns && *patterns; patterns++)
+		take_pattern(results, simulator, &statistics, region, *patterns);
+	return 0;
+}
