@@ -7,11 +7,15 @@
 #include "base/clock.h"
 #include "capture/feeds/bpf_rings.h"
 #include "capture/host/cpus.h"
+#include "capture/host/machine.h"
 #include "capture/host/suspend.h"
 #include "capture/session.h"
+#include "capture/short_tasks.h"
 #include "capture/target_end.h"
 
 #define LEAST_SHRUNK_RING_BYTES (64 << 10)
+#define MOST_PLACES_FOR_SHORTER_PERIODS 1024 /* threads times CPUs */
+#define FILES_PER_PLACE 8 /* with room to spare for counters */
 
 static const struct hs_feed_ops *const sources[] = { &hs_kmod_source, &hs_bpf_source,
 						     &hs_perf_source };
@@ -25,6 +29,8 @@ struct hs_capture {
 	struct hs_feed_setup setup;
 	GPtrArray *feeds; /* in the order in which they start */
 	const char *source;
+	struct hs_feed *source_feed;
+	struct hs_short_tasks *short_tasks; /* NULL unless new tasks inherit their events */
 	GArray *warnings;
 	struct hs_target_end target_end;
 	int hotplug_fd;
@@ -66,7 +72,7 @@ int hs_capture_add_feed(struct hs_capture *capture, const struct hs_feed_ops *op
 static int add_source(struct hs_capture *capture, const struct hs_feed_ops *source,
 		      struct hs_err *err)
 {
-	int ret = hs_capture_add_feed(capture, source, NULL, err);
+	int ret = hs_capture_add_feed(capture, source, &capture->source_feed, err);
 
 	if (ret != -EPERM || source != &hs_perf_source || capture->config.ring_bytes ||
 	    capture->setup.ring_bytes <= LEAST_SHRUNK_RING_BYTES)
@@ -107,6 +113,17 @@ static int open_source(struct hs_capture *capture, struct hs_err *err)
 			g_array_append_vals(capture->warnings, err, 1);
 	}
 	return ret;
+}
+
+/* Every period needs its own descriptors, which a target with many threads cannot spare. */
+static void plan_for_short_tasks(struct hs_capture *capture)
+{
+	g_autoptr(GArray) cpus = hs_cpus_read("present");
+	long places = (long)capture->scope.tids->len * cpus->len;
+
+	if (places <= MIN(MOST_PLACES_FOR_SHORTER_PERIODS, sysconf(_SC_OPEN_MAX) / FILES_PER_PLACE))
+		hs_short_tasks_plan(&capture->sampling,
+				    hs_kernel_setting("perf_event_max_sample_rate", 100000));
 }
 
 static int open_feeds(struct hs_capture *capture, struct hs_err *err)
@@ -183,7 +200,12 @@ int hs_capture_open(const struct hs_capture_config *config, struct hs_capture **
 		return ret;
 	capture->setup.ring_bytes =
 		config->ring_bytes ?: hs_sampling_ring_bytes(&capture->sampling);
+	if (hs_scope_inherits(&capture->scope))
+		plan_for_short_tasks(capture);
 	ret = open_feeds(capture, err);
+	if (!ret && hs_scope_inherits(&capture->scope))
+		capture->short_tasks = hs_short_tasks_new(&capture->sampling.events[0],
+							  capture->source_feed->ops->choose_period);
 	hs_scope_warn_of_doubts(&capture->scope, capture->warnings);
 	if (!ret)
 		*out = g_steal_pointer(&capture);
@@ -195,6 +217,7 @@ void hs_capture_free(struct hs_capture *capture)
 	if (!capture)
 		return;
 	g_ptr_array_unref(capture->feeds);
+	hs_short_tasks_free(capture->short_tasks);
 	hs_child_free(capture->child);
 	hs_scope_release(&capture->scope);
 	hs_sampling_release(&capture->sampling);
@@ -303,7 +326,21 @@ int hs_capture_drain(struct hs_capture *capture, struct hs_err *err)
 
 const struct hs_event *hs_capture_next(struct hs_capture *capture)
 {
-	return hs_merger_next(capture->outlet.merger, capture->settled_ns);
+	const struct hs_event *event;
+	u32 level;
+
+	if (!capture->short_tasks)
+		return hs_merger_next(capture->outlet.merger, capture->settled_ns);
+	while ((event = hs_merger_next(capture->outlet.merger, capture->settled_ns))) {
+		event = hs_short_tasks_filter(capture->short_tasks, event);
+		if (event)
+			return event;
+	}
+	if (capture->has_stopped)
+		return hs_short_tasks_take_caveat(capture->short_tasks);
+	if (hs_short_tasks_take_change(capture->short_tasks, &level))
+		capture->source_feed->ops->choose_period(capture->source_feed, level);
+	return NULL;
 }
 
 u64 hs_capture_settled_ns(const struct hs_capture *capture)

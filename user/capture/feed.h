@@ -28,6 +28,8 @@ struct hs_feed_ops {
 	void (*drain)(struct hs_feed *feed); /* never blocks */
 	int (*cpu_came_online)(struct hs_feed *feed, int cpu, struct hs_err *err); /* optional */
 	void (*close)(struct hs_feed *feed);
+	/* Optional. As hs_perf_set_choose_period(), for the first event. */
+	void (*choose_period)(struct hs_feed *feed, u32 level);
 };
 
 extern const struct hs_feed_ops hs_kmod_source, hs_bpf_source, hs_perf_source;

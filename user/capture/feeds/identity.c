@@ -112,5 +112,5 @@ static void close_identity(struct hs_feed *feed)
 	g_free(identity);
 }
 
-const struct hs_feed_ops hs_identity_feed = { "identity", open_identity,   run,
-					      drain,	  cpu_came_online, close_identity };
+const struct hs_feed_ops hs_identity_feed = { "identity",      open_identity,  run, drain,
+					      cpu_came_online, close_identity, NULL };

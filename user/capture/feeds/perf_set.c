@@ -13,6 +13,7 @@ struct slot {
 	struct hs_perf_set *set;
 	int cpu;
 	GArray *fds; /* the first owns the ring */
+	GArray *levels; /* of u32: which period each of those has */
 	GArray *leaders; /* their descriptors */
 	bool is_other_core;
 	struct hs_perf_ring ring;
@@ -26,12 +27,16 @@ struct hs_perf_set {
 	GPtrArray *slots;
 	bool is_running;
 	u64 next_revival_ns;
+	u32 level;
+	u64 repeat_choice_ns; /* 0 if that is done */
 };
 
 /* Reading a counter interrupts its CPU. */
 #define REVIVAL_INTERVAL_NS HS_NS_PER_S
+#define LONGEST_FORK_NS (100 * HS_NS_PER_MS)
 
 #define FD(slot, index) g_array_index((slot)->fds, int, index)
+#define IS_CHOSEN(slot, index) (g_array_index((slot)->levels, u32, index) == (slot)->set->level)
 
 static void free_slot(void *data)
 {
@@ -41,6 +46,7 @@ static void free_slot(void *data)
 	for (u32 i = 0; i < slot->fds->len; i++)
 		close(FD(slot, i));
 	g_array_unref(slot->fds);
+	g_array_unref(slot->levels);
 	g_array_unref(slot->leaders);
 	g_free(slot);
 }
@@ -103,6 +109,37 @@ static int open_fd(struct slot *slot, int tid)
 	return open_attr(slot->set, attr, tid, slot->cpu, leader);
 }
 
+static int keep_fd(struct slot *slot, int fd, u32 level, struct hs_err *err)
+{
+	g_array_append_val(slot->fds, fd);
+	g_array_append_val(slot->levels, level);
+	return connect_fd(slot, fd, err);
+}
+
+/*
+ * Each period has an event of its own, which is off until it is chosen. PERF_EVENT_IOC_PERIOD would
+ * not do: it is ignored once the task that holds the first event has exited, which a context switch
+ * can make any thread, and a timer's samples go on stating the old period (kernel/events/core.c).
+ */
+static int open_shorter_periods(struct slot *slot, int tid, struct hs_err *err)
+{
+	const struct hs_perf_set_spec *spec = &slot->set->spec;
+	struct perf_event_attr attr = spec->attr;
+	int ret = 0;
+
+	attr.enable_on_exec = 0;
+	for (u32 i = 0; !ret && i < HS_SHORTER_PERIODS && spec->shorter_periods[i]; i++) {
+		attr.sample_period = spec->shorter_periods[i];
+		int fd = open_attr(slot->set, &attr, tid, slot->cpu, -1);
+
+		if (fd == -ESRCH)
+			break;
+		ret = fd < 0 ? hs_perf_explain(-fd, spec->name, tid, err)
+			     : keep_fd(slot, fd, i + 1, err);
+	}
+	return ret;
+}
+
 static int open_in_slot(struct slot *slot, int tid, struct hs_err *err)
 {
 	int fd = open_fd(slot, tid);
@@ -119,9 +156,10 @@ static int open_in_slot(struct slot *slot, int tid, struct hs_err *err)
 			"the cgroup has no perf_event controller, which source perf needs");
 	if (fd < 0)
 		return hs_perf_explain(-fd, slot->set->spec.name, tid, err);
-	g_array_append_val(slot->fds, fd);
-	int ret = connect_fd(slot, fd, err);
+	int ret = keep_fd(slot, fd, 0, err);
 
+	if (!ret && slot->set->spec.shorter_periods)
+		ret = open_shorter_periods(slot, tid, err);
 	if (!ret && slot->set->is_running)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	return ret;
@@ -136,6 +174,7 @@ static int open_slot(struct hs_perf_set *set, int cpu, struct hs_err *err)
 	*slot = (struct slot){ .set = set,
 			       .cpu = cpu,
 			       .fds = g_array_new(FALSE, FALSE, sizeof(int)) };
+	slot->levels = g_array_new(FALSE, FALSE, sizeof(u32));
 	slot->leaders = g_array_new(FALSE, FALSE, sizeof(int));
 	g_array_set_clear_func(slot->leaders, (GDestroyNotify)hs_close_fd);
 	g_ptr_array_add(set->slots, slot);
@@ -149,20 +188,21 @@ static int open_slot(struct hs_perf_set *set, int cpu, struct hs_err *err)
 	return ret;
 }
 
-static void set_delivery(struct perf_event_attr *attr, const struct hs_scope *scope,
-			 size_t ring_bytes)
+static void set_delivery(struct hs_perf_set_spec *spec, const struct hs_scope *scope)
 {
+	struct perf_event_attr *attr = &spec->attr;
+
 	attr->disabled = 1;
 	attr->inherit = hs_scope_inherits(scope);
 	attr->enable_on_exec = scope->from_exec;
-	if (!ring_bytes) {
+	if (!spec->ring_bytes) {
 		attr->wakeup_events = 1; /* rules out large PEBS, whose batches bypass BPF */
 		return;
 	}
 	attr->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attr->sample_id_all = attr->use_clockid = attr->watermark = 1;
 	attr->clockid = CLOCK_MONOTONIC;
-	attr->wakeup_watermark = ring_bytes / 4;
+	attr->wakeup_watermark = spec->wake_bytes ?: spec->ring_bytes / 4;
 	attr->read_format = PERF_FORMAT_LOST;
 }
 
@@ -170,6 +210,7 @@ struct hs_perf_set_spec hs_perf_set_spec_for(const struct hs_sampled_event *even
 {
 	return (struct hs_perf_set_spec){ .attr = event->attr,
 					  .name = event->stream.name,
+					  .shorter_periods = event->shorter_periods,
 					  .suits_some_cpus =
 						  hs_sampled_event_suits_some_cpus(event),
 					  .leader = event->has_leader ? &event->leader : NULL };
@@ -201,10 +242,11 @@ int hs_perf_set_open(const struct hs_perf_set_spec *spec, const struct hs_scope 
 {
 	hs_auto(hs_perf_set) struct hs_perf_set *set = g_new(struct hs_perf_set, 1);
 
-	*set = (struct hs_perf_set){ *spec,  scope,
-				     outlet, g_ptr_array_new_with_free_func(free_slot),
-				     false,  0 };
-	set_delivery(&set->spec.attr, scope, spec->ring_bytes);
+	*set = (struct hs_perf_set){ .spec = *spec,
+				     .scope = scope,
+				     .outlet = outlet,
+				     .slots = g_ptr_array_new_with_free_func(free_slot) };
+	set_delivery(&set->spec, scope);
 	int ret = hs_scope_attach(scope, &(struct hs_attachment){ set, open_slots, close_slots },
 				  err);
 
@@ -232,11 +274,13 @@ static bool revive(const struct slot *slot)
 
 	if (!pinned->len)
 		return false;
-	bool was_evicted = !read(g_array_index(pinned, int, 0), reading, sizeof(reading));
+	u32 first = MIN(slot->set->level, pinned->len - 1);
+	bool was_evicted = !read(g_array_index(pinned, int, first), reading, sizeof(reading));
 	bool may_await_exec = slot->set->scope->from_exec && !was_evicted && !reading[0];
 
 	for (u32 i = 0; !may_await_exec && i < pinned->len; i++)
-		ioctl(g_array_index(pinned, int, i), PERF_EVENT_IOC_ENABLE, 0);
+		if (pinned == slot->leaders || IS_CHOSEN(slot, i))
+			ioctl(g_array_index(pinned, int, i), PERF_EVENT_IOC_ENABLE, 0);
 	return was_evicted;
 }
 
@@ -249,6 +293,37 @@ static void revive_if_due(struct hs_perf_set *set)
 		hs_outlet_report_evictions(set->outlet, revive(set->slots->pdata[i]));
 }
 
+/* Off before on, so that one counter is enough and no work is sampled twice. */
+static void switch_events(const struct hs_perf_set *set)
+{
+	for (u32 i = 0; i < set->slots->len; i++) {
+		const struct slot *slot = set->slots->pdata[i];
+
+		for (u32 j = 0; j < slot->fds->len; j++)
+			if (!set->is_running || !IS_CHOSEN(slot, j))
+				ioctl(FD(slot, j), PERF_EVENT_IOC_DISABLE, 0);
+		for (u32 j = 0; set->is_running && j < slot->fds->len; j++)
+			if (IS_CHOSEN(slot, j))
+				ioctl(FD(slot, j), PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+void hs_perf_set_choose_period(struct hs_perf_set *set, u32 level)
+{
+	set->level = level;
+	switch_events(set);
+	set->repeat_choice_ns = hs_now_ns() + LONGEST_FORK_NS;
+}
+
+/* A task that was being forked has copied the old states, and was not yet there to be switched. */
+static void repeat_choice_if_due(struct hs_perf_set *set)
+{
+	if (!set->repeat_choice_ns || hs_now_ns() < set->repeat_choice_ns)
+		return;
+	set->repeat_choice_ns = 0;
+	switch_events(set);
+}
+
 void hs_perf_set_run(struct hs_perf_set *set, bool running)
 {
 	if (!running) {
@@ -256,15 +331,8 @@ void hs_perf_set_run(struct hs_perf_set *set, bool running)
 		revive_if_due(set); /* only so that a last eviction is told of */
 	}
 	set->is_running = running;
-	if (running && set->scope->from_exec)
-		return;
-	for (u32 i = 0; i < set->slots->len; i++) {
-		const struct slot *slot = set->slots->pdata[i];
-
-		for (u32 j = 0; j < slot->fds->len; j++)
-			ioctl(FD(slot, j), running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-			      0);
-	}
+	if (!running || !set->scope->from_exec)
+		switch_events(set);
 }
 
 static void consume_record(void *context, const struct perf_event_header *header,
@@ -308,6 +376,7 @@ static void drain_slot(struct slot *slot, bool is_last_time)
 
 void hs_perf_set_drain(struct hs_perf_set *set)
 {
+	repeat_choice_if_due(set);
 	if (set->is_running)
 		revive_if_due(set);
 	for (u32 i = 0; i < set->slots->len; i++)

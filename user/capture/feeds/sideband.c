@@ -8,6 +8,7 @@
 
 #define TASK_RING_BYTES (128 << 10) /* with the samples' ring, within perf_event_mlock_kb */
 #define CPU_RING_BYTES (512 << 10)
+#define TASK_WAKE_BYTES (2 << 10) /* 20 forks and exits, so that short tasks are soon noticed */
 #define REPAIR_INTERVAL_NS HS_NS_PER_S
 
 struct sideband {
@@ -68,6 +69,7 @@ static int open_sideband(const struct hs_feed_setup *setup, struct hs_feed **out
 		/* A task can join the cgroup with mappings that it made outside. */
 		.ignores_cgroup = true,
 		.ring_bytes = setup->scope->tids ? TASK_RING_BYTES : CPU_RING_BYTES,
+		.wake_bytes = setup->sampling->events[0].shorter_periods[0] ? TASK_WAKE_BYTES : 0,
 		.loss_kind = HS_LOSS_RECORDS,
 		.deliver = deliver,
 		.context = sideband,
@@ -152,5 +154,5 @@ static void close_sideband(struct hs_feed *feed)
 	g_free(feed);
 }
 
-const struct hs_feed_ops hs_sideband_feed = { "sideband", open_sideband,   run,
-					      drain,	  cpu_came_online, close_sideband };
+const struct hs_feed_ops hs_sideband_feed = { "sideband",      open_sideband,  run, drain,
+					      cpu_came_online, close_sideband, NULL };

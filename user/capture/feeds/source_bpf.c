@@ -134,6 +134,11 @@ static int cpu_came_online(struct hs_feed *feed, int cpu, struct hs_err *err)
 	return ret;
 }
 
+static void choose_period(struct hs_feed *feed, u32 level)
+{
+	hs_perf_set_choose_period(((struct bpf_source *)feed)->sets[0].set, level);
+}
+
 static void close_source(struct hs_feed *feed)
 {
 	struct bpf_source *source = (struct bpf_source *)feed;
@@ -147,5 +152,5 @@ static void close_source(struct hs_feed *feed)
 }
 
 const struct hs_feed_ops hs_bpf_source = {
-	"bpf", open_source, run, drain, cpu_came_online, close_source,
+	"bpf", open_source, run, drain, cpu_came_online, close_source, choose_period,
 };

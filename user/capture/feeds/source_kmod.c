@@ -197,4 +197,5 @@ static void close_source(struct hs_feed *feed)
 }
 
 /* The module itself reopens a CPU that comes online. */
-const struct hs_feed_ops hs_kmod_source = { "kmod", open_source, run, drain, NULL, close_source };
+const struct hs_feed_ops hs_kmod_source = { "kmod", open_source,  run, drain,
+					    NULL,   close_source, NULL };

@@ -74,6 +74,11 @@ static int cpu_came_online(struct hs_feed *feed, int cpu, struct hs_err *err)
 	return ret;
 }
 
+static void choose_period(struct hs_feed *feed, u32 level)
+{
+	hs_perf_set_choose_period(((struct perf_source *)feed)->sets[0].set, level);
+}
+
 static void close_source(struct hs_feed *feed)
 {
 	struct perf_source *source = (struct perf_source *)feed;
@@ -84,5 +89,5 @@ static void close_source(struct hs_feed *feed)
 }
 
 const struct hs_feed_ops hs_perf_source = {
-	"perf", open_source, run, drain, cpu_came_online, close_source,
+	"perf", open_source, run, drain, cpu_came_online, close_source, choose_period,
 };

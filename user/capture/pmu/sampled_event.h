@@ -5,12 +5,15 @@
 #include "capture/pmu/pmu.h"
 #include "trace/event.h"
 
+#define HS_SHORTER_PERIODS 2
+
 struct hs_sampled_event {
 	struct perf_event_attr attr; /* says what to sample, and leaves the target to a source */
 	const struct hs_pmu *pmu; /* NULL for a timer */
 	bool has_leader; /* it works only in a group that @leader, a counting event, leads */
 	struct perf_event_attr leader;
 	struct hs_stream stream; /* its name is interned */
+	u64 shorter_periods[HS_SHORTER_PERIODS]; /* for short tasks; descending, and then 0 */
 };
 
 struct hs_event_settings {

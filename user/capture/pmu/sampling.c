@@ -338,12 +338,15 @@ int hs_sampling_choose(const struct hs_capture_config *config, struct hs_samplin
 	return hs_sampling_choose_on(&hardware, config, sampling, warnings, err);
 }
 
+u64 hs_most_events_per_second(const struct hs_stream *stream)
+{
+	return stream->unit == HS_UNIT_NANOSECONDS ? HS_NS_PER_S : FAST_CORE_EVENTS_PER_S;
+}
+
 size_t hs_sampling_ring_bytes(const struct hs_sampling *sampling)
 {
 	const struct hs_stream *stream = &sampling->events[0].stream;
-	u64 events_per_s =
-		stream->unit == HS_UNIT_NANOSECONDS ? HS_NS_PER_S : FAST_CORE_EVENTS_PER_S;
-	u64 rate = stream->frequency ?: events_per_s / MAX(stream->period, 1);
+	u64 rate = stream->frequency ?: hs_most_events_per_second(stream) / MAX(stream->period, 1);
 	u64 wanted = rate / 2 *
 		     (sizeof(struct hwsamp_sample) +
 		      (stream->branch_sample_type ? FULL_STACK_BYTES : 0));

@@ -28,6 +28,8 @@ int hs_sampling_choose(const struct hs_capture_config *config, struct hs_samplin
 int hs_sampling_choose_on(const struct hs_hardware *hardware,
 			  const struct hs_capture_config *config, struct hs_sampling *sampling,
 			  GArray *warnings, struct hs_err *err);
+/* How fast one CPU can count what @stream samples. */
+u64 hs_most_events_per_second(const struct hs_stream *stream);
 /* A power of two with room for about half a second, in which symbols can be loaded without loss. */
 size_t hs_sampling_ring_bytes(const struct hs_sampling *sampling);
 /* Also after a failure, and for one that is zeroed. */
