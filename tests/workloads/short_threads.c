@@ -6,7 +6,7 @@
 	{                                                   \
 		unsigned long value = 1;                    \
                                                             \
-		for (int i = 0; i < 100000; i++) {          \
+		for (int i = 0; i < 300000; i++) {          \
 			value = value * 31 + (salt);        \
 			__asm__ volatile("" : "+r"(value)); \
 		}                                           \
@@ -18,7 +18,7 @@ DEFINE_WORK(short_half, 2)
 
 int main(void)
 {
-	for (int i = 0; i < 600; i++) {
+	for (int i = 0; i < 1000; i++) {
 		pthread_t thread;
 
 		long_half(NULL);

@@ -14,6 +14,7 @@
 #include "capture/target_end.h"
 
 #define LEAST_SHRUNK_RING_BYTES (64 << 10)
+#define LEAST_SETTLING_NS (5 * HS_NS_PER_MS) /* one drain can follow another at once */
 #define MOST_PLACES_FOR_SHORTER_PERIODS 1024 /* threads times CPUs */
 #define FILES_PER_PLACE 8 /* with room to spare for counters */
 
@@ -318,7 +319,7 @@ int hs_capture_drain(struct hs_capture *capture, struct hs_err *err)
 		return 0;
 	}
 	/* An event stamped before the previous drain began has reached its ring by now. */
-	capture->settled_ns = capture->last_drain_ns;
+	capture->settled_ns = MIN(capture->last_drain_ns, hs_now_ns() - LEAST_SETTLING_NS);
 	capture->last_drain_ns = hs_now_ns();
 	drain_feeds(capture);
 	return follow_hotplug(capture, err) ?: follow_suspend(capture, err);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "capture/thinning.h"
 
-#define MOST_RATE 25000 /* Hz; beyond it, interrupts take over a tenth of a virtual CPU */
+#define MOST_RATE 20000 /* Hz; interrupts then take a sixth of a virtual CPU */
 #define THINNING_SEED 1
 
 /* Amounts of work are in periods, of the length that was asked for. */
@@ -13,11 +13,11 @@
 #define LEAST_NOTABLE_PERIODS 10
 #define LEAST_NOTABLE_SHARE 0.01
 
-/* A task's end hides half a period on average. Each level keeps that near 5% of all work. */
+/* The end of a task hides half a period on average: 5% of all work at an exit in ten periods. */
 static const struct {
 	u32 divisor;
 	double most_periods_per_exit;
-} levels[HS_SHORTER_PERIODS] = { { 4, 10 }, { 20, 2.5 } };
+} levels[HS_SHORTER_PERIODS] = { { 4, 10 }, { 20, 1.5 } };
 
 struct young_task {
 	u64 birth_ns;
