@@ -1,4 +1,4 @@
-# The accuracy and cost of `regions -- COMMAND`: see docs/accuracy.md.
+# The accuracy and cost of `regions -- COMMAND`: see docs/reference/accuracy.md.
 PROGRAMS ?= open held_out threads
 REPEATS ?= 3
 

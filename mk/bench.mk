@@ -1,4 +1,4 @@
-# Speed and size beside peers, for docs/performance.md. Run it on an idle machine.
+# Speed and size beside peers, for docs/reference/performance.md. Run it on an idle machine.
 .PHONY: bench bench-speed
 
 bench: bench-speed bench-phases bench-regions bench-drift

@@ -22,7 +22,9 @@ install: all man
 	install -D $(BUILD)/hwsamp "$(DESTDIR)$(BINDIR)/hwsamp"
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(MAN_PAGES:%=$(BUILD)/man/%)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/hwsamp" README.md
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/hwsamp/docs" docs/*.md docs/*.png
+	for part in guide reference internals; do \
+		install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/hwsamp/docs/$$part" docs/$$part/* || exit 1; \
+	done
 	install -D -m 644 completions/hwsamp.bash "$(DESTDIR)$(BASH_COMPLETION)"
 	install -D -m 644 completions/hwsamp.zsh "$(DESTDIR)$(ZSH_COMPLETION)"
 

@@ -1,4 +1,4 @@
-# `make vector-accuracy` measures estimated block vectors against exact ones: see docs/vectors.md.
+# `make vector-accuracy` measures estimated block vectors against exact ones: see docs/internals/vectors.md.
 TRACER := $(BUILD)/tracer/tracer-amd64-linux
 TRACER_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags valgrind)) \
 	-DVGA_amd64 -DVGO_linux -DVGP_amd64_linux -DVGPV_amd64_linux_vanilla

@@ -10,7 +10,7 @@ load ../common
 }
 
 @test "every link of the README and the manual leads to a file" {
-	for page in "$TOP/README.md" "$TOP"/docs/*.md; do
+	for page in "$TOP/README.md" "$TOP"/docs/*/*.md; do
 		grep -oP '\]\(\K[^)#:]+(?=[)#])' "$page" | sed "s|^|$(dirname "$page")/|"
 	done >links
 	(($(wc -l <links) > 20))

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For guest tests that load the emulated PMU. docs/emulated-pmu.md lists its parameters.
+# For guest tests that load the emulated PMU. docs/internals/emulated-pmu.md lists its parameters.
 PMU_PARAMETERS=/sys/module/emulated_pmu/parameters
 MAX_RATE=/proc/sys/kernel/perf_event_max_sample_rate
 DEFAULT_MAX_RATE=100000

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Lets a workload script the emulated PMU. docs/emulated-pmu.md has examples. */
+/* Lets a workload script the emulated PMU. docs/internals/emulated-pmu.md has examples. */
 #ifndef WORKLOADS_EMULATED_PMU_H
 #define WORKLOADS_EMULATED_PMU_H
 

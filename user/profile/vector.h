@@ -1,4 +1,4 @@
-/* Turns one sample into its part of the basic-block vector. docs/vectors.md gives the method. */
+/* Turns a sample into its part of the basic-block vector: see docs/internals/vectors.md. */
 #pragma once
 
 #include "profile/profile.h"

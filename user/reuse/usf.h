@@ -1,4 +1,4 @@
-/* Uppsala's sample format, which StatStack reads. docs/reuse.md says how its fields are used. */
+/* Uppsala's sample format, which StatStack reads. docs/guide/reuse.md says how we fill it. */
 #pragma once
 
 #include "base/cursor.h"

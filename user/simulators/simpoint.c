@@ -1,4 +1,4 @@
-/* SimPoint 3.2's input and outputs. Its reader drops much in silence: see docs/exports.md. */
+/* SimPoint 3.2's files. Its reader drops much in silence: see docs/reference/exports.md. */
 #include "simulators/simpoint.h"
 
 #include "regions/model/bb.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The emulated PMU's parts. docs/emulated-pmu.md describes the whole.
+ * The emulated PMU's parts. docs/internals/emulated-pmu.md describes the whole.
  *
  * A CPU's state is touched only by that CPU, with interrupts off. Its NMI is sent by the same
  * code, which waits for it, so it never interrupts a change.

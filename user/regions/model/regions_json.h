@@ -1,4 +1,4 @@
-/* regions.json, as docs/exports.md specifies it. It holds all of struct hs_regions but @vectors. */
+/* regions.json (docs/reference/exports.md). It holds all of struct hs_regions but @vectors. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* Turns the regions of a counted run into programs. docs/region-programs.md gives the method. */
+/* Turns the regions of a counted run into programs: see docs/internals/region-programs.md. */
 #pragma once
 
 #include "regions/counted/counted_run.h"

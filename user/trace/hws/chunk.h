@@ -1,6 +1,6 @@
 /*
  * The payload of a chunk: events split into columns, so that like values compress together.
- * A chunk is coded without reference to any other. docs/recording-format.md is the specification.
+ * A chunk is coded without reference to any other. See docs/reference/recording-format.md.
  */
 #pragma once
 

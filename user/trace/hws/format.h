@@ -1,4 +1,4 @@
-/* The framing of a recording, as docs/recording-format.md specifies it. All is little-endian. */
+/* The framing of a recording (docs/reference/recording-format.md). All is little-endian. */
 #pragma once
 
 #include <zlib.h>

@@ -1,4 +1,4 @@
-/* perf.data as input. docs/perf-data.md says what is read, and the limits. */
+/* perf.data as input. docs/guide/perf-data.md says what is read, and the limits. */
 #pragma once
 
 #include "trace/input.h"
