@@ -1,7 +1,7 @@
 # Unit tests (plain and sanitised), command tests on the host, and tests in the guests.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
-UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_SOURCES := $(sort $(shell find tests/unit -name 'test_*.c'))
+UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
@@ -46,6 +46,8 @@ demo:
 	@scripts/install-packages build demo
 	@$(MAKE) $(JOBS) all
 	@scripts/demo $(BUILD)
+
+$(BUILD)/obj/tests/unit/%.o $(BUILD)/tidy/tests/unit/%.ok: HS_CPPFLAGS += -Itests/unit/support
 
 $(BUILD)/unit/%: $(call objects,tests/unit/%.c $(UNIT_SUPPORT)) $(BUILD)/libhwsamp.a
 	@mkdir -p $(@D)

@@ -9,7 +9,7 @@
 
 #include "base/json.h"
 #include "reuse/usf.h"
-#include "tests/unit/watch_model.h"
+#include "tests/unit/support/watch_model.h"
 #include "trace/hws/writer.h"
 
 #define LINE_SHIFT 6
