@@ -1,4 +1,4 @@
-# `make` builds build/hwsamp. docs/internals/architecture.md lists the other targets.
+# `make` builds build/hwsamp. CONTRIBUTING.md lists the other targets.
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build

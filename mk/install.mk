@@ -21,7 +21,8 @@ $(BUILD)/man/%.1: $(BUILD)/hwsamp scripts/make-man-page $(wildcard docs/man/*)
 install: all man
 	install -D $(BUILD)/hwsamp "$(DESTDIR)$(BINDIR)/hwsamp"
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(MAN_PAGES:%=$(BUILD)/man/%)
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/hwsamp" README.md
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/hwsamp" README.md CHANGELOG.md CONTRIBUTING.md \
+		SECURITY.md
 	for part in guide reference internals; do \
 		install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/hwsamp/docs/$$part" docs/$$part/* || exit 1; \
 	done

@@ -8,11 +8,12 @@ TIDY_FILES = $(filter-out $(KERNEL_FILES),$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(sort $(call tree,-name '*.bash') $(call interpreted_by,sh|bash|bats))
 PYTHON_FILES = $(sort $(call tree,-name '*.py') $(call interpreted_by,python3))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-layers lint-kernel format
+.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-layers lint-links lint-kernel \
+	format
 
 lint:
 	@scripts/install-packages build test lint
-	@$(MAKE) $(JOBS) lint-format lint-shell lint-python lint-layers lint-kernel lint-tidy
+	@$(MAKE) $(JOBS) lint-format lint-shell lint-python lint-layers lint-links lint-kernel lint-tidy
 
 format:
 	@clang-format -i $(C_FILES)
@@ -30,6 +31,9 @@ lint-python:
 
 lint-layers:
 	@scripts/check-layers
+
+lint-links:
+	@scripts/check-links
 
 lint-kernel:
 	@for kernel in $(GUEST_KERNELS); do tests/guest/lint-modules $$kernel || exit 1; done

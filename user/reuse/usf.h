@@ -1,4 +1,4 @@
-/* Uppsala's sample format, which StatStack reads. docs/guide/reuse.md says how we fill it. */
+/* Uppsala's sample format, which StatStack reads. docs/reference/usf.md says how we fill it. */
 #pragma once
 
 #include "base/cursor.h"

@@ -1,6 +1,6 @@
 /*
  * The regions that stand for one run: all that `hwsamp regions` finds and every export needs.
- * docs/reference/exports.md describes it as regions.json. Unless stated, 0 and NULL mean unknown.
+ * See docs/reference/result-directory.md. Unless stated, 0 and NULL mean unknown.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* regions.json (docs/reference/exports.md). It holds all of struct hs_regions but @vectors. */
+/* regions.json (docs/reference/result-directory.md): all of struct hs_regions but @vectors. */
 #pragma once
 
 #include "base/error.h"
