@@ -13,6 +13,7 @@ enum {
 
 typedef struct {
 	ULong instructions, l1d_misses, llc_misses, branches, mispredicts;
+	ULong small_llc_misses, large_llc_misses; /* were it a quarter of the size, or four times */
 } Counters;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
 } Core;
 
 static ULong llc[LLC_SETS][LLC_WAYS];
+static ULong small_llc[LLC_SETS / 4][LLC_WAYS], large_llc[LLC_SETS * 4][LLC_WAYS];
 
 /* A branch event is  site << 1 | taken  or  INDIRECT | site << SITE_SHIFT | target. */
 #define INDIRECT (1ULL << 63)
@@ -58,6 +60,8 @@ static void simulate_accesses(Core *core, Counters *total, const ULong *at, cons
 			continue;
 		total->l1d_misses++;
 		total->llc_misses += !touch(llc[line % LLC_SETS], LLC_WAYS, line);
+		total->small_llc_misses += !touch(small_llc[line % (LLC_SETS / 4)], LLC_WAYS, line);
+		total->large_llc_misses += !touch(large_llc[line % (LLC_SETS * 4UL)], LLC_WAYS, line);
 	}
 }
 
