@@ -61,7 +61,8 @@ static void simulate_accesses(Core *core, Counters *total, const ULong *at, cons
 		total->l1d_misses++;
 		total->llc_misses += !touch(llc[line % LLC_SETS], LLC_WAYS, line);
 		total->small_llc_misses += !touch(small_llc[line % (LLC_SETS / 4)], LLC_WAYS, line);
-		total->large_llc_misses += !touch(large_llc[line % (LLC_SETS * 4UL)], LLC_WAYS, line);
+		total->large_llc_misses +=
+			!touch(large_llc[line % (LLC_SETS * 4UL)], LLC_WAYS, line);
 	}
 }
 

@@ -486,8 +486,8 @@ static void start(void)
 static void report_counters(VgFile *file, const Counters *c)
 {
 	VG_(fprintf)
-	(file, "%llu %llu %llu %llu %llu %llu %llu\n", c->instructions, c->l1d_misses, c->llc_misses,
-	 c->branches, c->mispredicts, c->small_llc_misses, c->large_llc_misses);
+	(file, "%llu %llu %llu %llu %llu %llu %llu\n", c->instructions, c->l1d_misses,
+	 c->llc_misses, c->branches, c->mispredicts, c->small_llc_misses, c->large_llc_misses);
 }
 
 /* One line per boundary: the site's executions, then the counters if it was reached. */

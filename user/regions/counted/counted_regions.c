@@ -6,12 +6,12 @@
 #include "regions/counted/counted_features.h"
 #include "regions/counted/counted_markers.h"
 #include "regions/model/bb.h"
+#include "regions/model/error_bound.h"
 
 #define USUAL_REGIONS 80
 #define SHORTEST_INTERVAL_NS (HS_NS_PER_MS / 4)
 #define LONGEST_INTERVAL_NS \
 	(25 * HS_NS_PER_MS) /* per thread: LoopPoint's 100 M instructions or so */
-#define USUAL_WARMUP_INTERVALS 2
 #define LEAST_VECTOR_SHARE 0.005
 #define ERROR_PER_UNCERTAINTY 0.25 /* the judge's mean CPI error over the model's uncertainty */
 #define UNSEEN_ERROR 0.003 /* from what no counter shows, in the part that is not simulated */
@@ -28,11 +28,12 @@ struct hs_cutting hs_cutting_for(const struct hs_selection *selection, u64 work_
 	u64 interval_ns = MAX(selection->interval ?: MIN(by_budget, threads * LONGEST_INTERVAL_NS),
 			      SHORTEST_INTERVAL_NS);
 	u64 warmup = selection->warmup ? (selection->warmup + interval_ns - 1) / interval_ns
-				       : USUAL_WARMUP_INTERVALS;
+				       : HS_MOST_WARMUP_INTERVALS;
 
 	return (struct hs_cutting){
 		.interval_ns = interval_ns,
 		.warmup_intervals = MIN(warmup, HS_MAX_WARMUP_INTERVALS),
+		.fits_warmup = !selection->warmup,
 		.max_count = UINT64_MAX,
 		.is_threaded = threads > 1,
 		.seed = selection->seed,
@@ -232,6 +233,23 @@ static double expected_error_percent(const struct hs_regions *regions,
 	       (UNSEEN_ERROR * sqrt(left_out) + ERROR_PER_UNCERTAINTY * quadrature->uncertainty);
 }
 
+/* One that starts with the program is as cold as the program was. */
+static double cold_start_percent(const struct hs_counted_run *run, const struct hs_regions *regions)
+{
+	double sum = 0;
+
+	for (u32 i = 0; i < regions->regions->len; i++) {
+		const struct hs_region *region = hs_region_at(regions, i);
+
+		if ((region->has_warmup ? region->warmup.kind : region->start.kind) != HS_AT_START)
+			sum += region->weight *
+			       hs_cold_start_percent(hs_counted_interval_at(run, region->interval)
+							     ->footprint_bytes,
+						     region->warmup_length, region->length);
+	}
+	return sum;
+}
+
 int hs_counted_regions_choose(const struct hs_counted_run *run,
 			      const struct hs_selection *selection, struct hs_regions *regions,
 			      GArray *busiest, struct hs_err *err)
@@ -251,6 +269,8 @@ int hs_counted_regions_choose(const struct hs_counted_run *run,
 	add_regions(run, features, quadrature, regions, busiest);
 	add_intervals(run, features, quadrature, regions);
 	regions->expected_error_percent = expected_error_percent(regions, quadrature);
+	regions->cold_start_percent = cold_start_percent(run, regions);
+	hs_regions_set_error_bound(regions);
 	add_notes(run, unmarked, regions);
 	if (selection->interval && selection->interval < SHORTEST_INTERVAL_NS)
 		hs_regions_note(regions,

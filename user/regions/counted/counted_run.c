@@ -3,8 +3,11 @@
 #include <math.h>
 
 #include "base/u64map.h"
+#include "regions/model/error_bound.h"
 
 #define DOUBTFUL_AFTER 3 /* intervals' time with no better marker */
+#define PAGE_BYTES 4096
+#define LOADING_FAULTS 100 /* of any program, for memory that it does not use again */
 #define LEAST_SPINS 100 /* in a slice that shows how long one spin takes */
 
 /*
@@ -19,7 +22,7 @@
 struct hs_cutter {
 	GQueue edges; /* newest first, as far back as a warm-up reaches */
 	struct hs_counted_interval open, drawn;
-	u64 stretch_intervals;
+	u64 stretch_intervals, page_faults;
 	s32 next_counter;
 	u64 timed_spins, timed_spin_ns;
 	struct hs_u64map thread_hits; /* in the open interval, by thread << 16 | counter */
@@ -52,10 +55,19 @@ static struct hs_edge *add_edge(struct hs_counted_run *run)
 	return edge;
 }
 
-static void open_interval(struct hs_cutter *cutter)
+static void open_interval(const struct hs_counted_run *run)
 {
+	struct hs_cutter *cutter = run->cutter;
+	u64 footprint_bytes =
+		PAGE_BYTES * (cutter->page_faults - MIN(cutter->page_faults, LOADING_FAULTS));
+	u32 warmup = run->cutting.fits_warmup
+			     ? hs_warmup_intervals_for(footprint_bytes, run->cutting.interval_ns)
+			     : run->cutting.warmup_intervals;
+
 	cutter->open = (struct hs_counted_interval){
-		.warmup = g_rc_box_acquire(g_queue_peek_tail(&cutter->edges)),
+		.warmup = g_rc_box_acquire(
+			g_queue_peek_nth(&cutter->edges, MIN(warmup, cutter->edges.length - 1))),
+		.footprint_bytes = footprint_bytes,
 		.start = g_rc_box_acquire(g_queue_peek_head(&cutter->edges)),
 	};
 }
@@ -73,7 +85,7 @@ struct hs_counted_run *hs_counted_run_new(const struct hs_counter *counters, u32
 	run->cutter = g_new0(struct hs_cutter, 1);
 	run->cutter->random = g_rand_new_with_seed(hs_mix64(cutting->seed));
 	add_edge(run);
-	open_interval(run->cutter);
+	open_interval(run);
 	return run;
 }
 
@@ -173,7 +185,7 @@ static void close_interval(struct hs_counted_run *run, struct hs_edge *end)
 	allow_for_drift(run, open->end, open);
 	join_threads(cutter, open->stretch_ns, run->cutting.seed);
 	cutter->drawn = draw(cutter->random, cutter->drawn, *open);
-	open_interval(cutter);
+	open_interval(run);
 	if (++cutter->stretch_intervals == run->intervals_per_stretch || end->is_exit)
 		end_stretch(run);
 }
@@ -248,6 +260,7 @@ void hs_counted_run_add(struct hs_counted_run *run, const struct hs_slice *slice
 	if (slice->cpu_ns > interval_ns) /* a shorter one may be charged for a whole tick */
 		cutter->open.kernel_ns += MIN(slice->kernel_ns, slice->cpu_ns - spin_ns);
 	cutter->open.page_faults += slice->page_faults;
+	cutter->page_faults += slice->page_faults;
 	cutter->next_counter = slice->next_counter;
 }
 

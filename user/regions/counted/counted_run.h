@@ -26,6 +26,7 @@ struct hs_edge {
 struct hs_counted_interval {
 	struct hs_edge *warmup, *start, *end;
 	u64 kernel_ns, page_faults;
+	u64 footprint_bytes; /* of the process as the interval begins, by its page faults */
 	float threads[HS_THREAD_FEATURES]; /* the threads' vectors, joined and projected */
 	u64 stretch_ns; /* the work that it was drawn from, its own included */
 };
@@ -33,6 +34,7 @@ struct hs_counted_interval {
 struct hs_cutting {
 	u64 interval_ns;
 	u32 warmup_intervals;
+	bool fits_warmup; /* to the footprint, so that it may be shorter than that */
 	u64 max_count; /* of a marker */
 	bool prefers_int_counts; /* that are below 2^31 */
 	bool is_threaded;

@@ -6,6 +6,7 @@
 #include "regions/counted/counted_check.h"
 #include "regions/counted/counted_markers.h"
 #include "regions/counted/counted_regions.h"
+#include "regions/model/error_bound.h"
 
 #define SLOWDOWN 1.15 /* a counted run's CPU time over the user time of a sampled one */
 #define SLICES_PER_INTERVAL 8
@@ -52,6 +53,11 @@ int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection 
 		return ret;
 	counting->cutting = hs_cutting_for(selection, SLOWDOWN * expected_work_ns(counting),
 					   counting->process->most_threads);
+	if (counting->makes_programs &&
+	    counting->cutting.fits_warmup) { /* they warm the caches themselves */
+		counting->cutting.fits_warmup = false;
+		counting->cutting.warmup_intervals = HS_LEAST_WARMUP_INTERVALS;
+	}
 	counting->cutting.prefers_int_counts = is_for_gem5;
 	if (rules.main_only)
 		counting->cutting.max_count = INT32_MAX; /* gem5 keeps counts in an int */

@@ -15,7 +15,8 @@ struct hs_regions *hs_regions_new(void)
 	struct hs_regions *regions = g_new0(struct hs_regions, 1);
 
 	regions->unit = HS_UNIT_NANOSECONDS;
-	regions->expected_error_percent = NAN;
+	regions->expected_error_percent = regions->cold_start_percent = NAN;
+	regions->error_bound_percent = NAN;
 	regions->covered_percent = NAN;
 	regions->images = g_array_new(FALSE, TRUE, sizeof(struct hs_region_image));
 	regions->regions = g_array_new(FALSE, TRUE, sizeof(struct hs_region));

@@ -92,7 +92,11 @@ struct hs_regions {
 	struct hs_provenance provenance;
 	enum hs_unit unit;
 	u64 interval_length; /* what intervals were cut to; 0 if they vary freely */
-	double expected_error_percent; /* of CPI; NaN if unknown */
+	/* These three are errors of CPI, and NaN if unknown. See error_bound.h. */
+	double expected_error_percent; /* the mean, from the selection alone */
+	double cold_start_percent; /* what a simulator adds that starts at a warm-up, without a
+				      program */
+	double error_bound_percent; /* that nine recordings in ten stay under, all told */
 	double covered_percent; /* the share of the command's CPU time that they stand for, or NaN
 				 */
 	GArray *images; /* of struct hs_region_image */

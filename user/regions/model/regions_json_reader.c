@@ -285,6 +285,8 @@ static void read_all(struct reader *reader, const json_t *json)
 	regions->unit = get_name(reader, json, "unit", hs_length_unit_names);
 	regions->interval_length = get_count(reader, json, "interval_length", INT64_MAX);
 	regions->vectors_bytes = get_count(reader, json, "vectors_bytes", INT64_MAX);
+	regions->error_bound_percent = get_real(reader, json, "error_bound_percent");
+	regions->cold_start_percent = get_real(reader, json, "cold_start_percent");
 	regions->expected_error_percent = get_real(reader, json, "expected_error_percent");
 	regions->covered_percent = get_real(reader, json, "covered_percent");
 	json_array_foreach(get_list(reader, json, "notes"), i, item)

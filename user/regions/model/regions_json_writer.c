@@ -166,6 +166,9 @@ json_t *hs_regions_to_json(const struct hs_regions *regions)
 	json_object_set_new(json, "interval_length", hs_json_known_count(regions->interval_length));
 	json_object_set_new(json, "simulated_percent",
 			    hs_json_real(hs_regions_simulated_percent(regions)));
+	json_object_set_new(json, "error_bound_percent",
+			    hs_json_real(regions->error_bound_percent));
+	json_object_set_new(json, "cold_start_percent", hs_json_real(regions->cold_start_percent));
 	json_object_set_new(json, "expected_error_percent",
 			    hs_json_real(regions->expected_error_percent));
 	json_object_set_new(json, "covered_percent", hs_json_real(regions->covered_percent));

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "regions/counted/counted_markers.h"
+#include "regions/model/error_bound.h"
 #include "regions/programs/build.h"
 #include "regions/programs/calibration.h"
 #include "regions/programs/capture.h"
@@ -253,5 +254,6 @@ int hs_programs_describe(const struct hs_programs *programs, struct hs_regions *
 	note_lacking(programs, regions);
 	if (programs->totals.instructions)
 		hs_calibrate(regions, work, &programs->totals);
+	hs_regions_set_error_bound(regions);
 	return 0;
 }
