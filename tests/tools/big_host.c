@@ -92,11 +92,10 @@ static int simulate(struct host *host, const char *path, struct hs_err *err)
 	struct hs_input *input = g_new(struct hs_input, 1);
 
 	*input = (struct hs_input){ .format = &host_format, .reader = host };
-	hs_auto(hs_aggregator) struct hs_aggregator *aggregator =
-		hs_aggregator_of_input(input, &(struct hs_aggregator_options){});
+	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = hs_aggregator_of_input(
+		input, &(struct hs_aggregator_options){ .skips_vectors = true });
 	hs_auto(hs_recorder) struct hs_recorder *recorder = NULL;
 
-	aggregator->profile->skips_vectors = aggregator->profile->sites.skips_blocks = true;
 	u64 start_ns = hs_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	int ret = hs_recorder_open(aggregator, path, &recorder, err)
 			  ?: hs_aggregator_finish(aggregator, err);

@@ -1,5 +1,7 @@
 #include "aggregator/aggregator.h"
 
+#include <poll.h>
+
 #include "aggregator/history.h"
 #include "aggregator/jit_files.h"
 #include "aggregator/running_kernel.h"
@@ -7,7 +9,6 @@
 #include "capture/capture.h"
 #include "capture/feeds/kernel_symbols.h"
 #include "profile/main_event.h"
-#include "topdown/top_down.h"
 
 #define BATCH_EVENTS 256
 #define PRUNING_INTERVAL_NS HS_NS_PER_S
@@ -18,13 +19,14 @@ static struct hs_aggregator *create(const struct hs_aggregator_options *options,
 	struct hs_aggregator *aggregator = g_new0(struct hs_aggregator, 1);
 
 	aggregator->options = *options;
+	aggregator->deadline_ns = UINT64_MAX;
 	aggregator->has_filter = hs_filter_is_set(&options->filter);
 	aggregator->profile = hs_profile_new(origin, options->symfs);
 	aggregator->profile->wanted_event = options->filter.event;
-	/* Phases are found for people, who think in time. Regions go by the best evidence. */
-	aggregator->profile->prefers_time = options->finds_phases && origin != HS_CODE_LIVE;
+	aggregator->profile->skips_vectors = aggregator->profile->sites.skips_blocks =
+		options->skips_vectors && !options->finds_phases;
+	aggregator->profile->skips_annotations = options->skips_annotations;
 	aggregator->observers = g_array_new(FALSE, FALSE, sizeof(struct hs_observer));
-	aggregator->top_down = hs_top_down_new(aggregator);
 	return aggregator;
 }
 
@@ -36,6 +38,8 @@ struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 		create(options, holds_code ? HS_CODE_RECORDED : HS_CODE_FILES);
 
 	aggregator->input = input;
+	/* Phases are found for people, who think in time. Regions go by the best evidence. */
+	aggregator->profile->prefers_time = options->finds_phases;
 	aggregator->profile->images.recorded_unix_ns = input->written_unix_ns;
 	input->wants_group_members = options->filter.event;
 	if (!input->format->holds_code) {
@@ -48,7 +52,8 @@ struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 struct hs_aggregator *hs_aggregator_of_capture(struct hs_capture *capture,
 					       const struct hs_aggregator_options *options)
 {
-	struct hs_aggregator *aggregator = create(options, HS_CODE_LIVE);
+	struct hs_aggregator *aggregator =
+		create(options, options->lacks_code ? HS_CODE_RECORDED : HS_CODE_LIVE);
 
 	aggregator->capture = capture;
 	aggregator->profile->images.open_kernel = hs_kernel_symbols_open;
@@ -73,7 +78,13 @@ void hs_aggregator_free(struct hs_aggregator *aggregator)
 	hs_capture_free(aggregator->capture);
 	hs_input_free(aggregator->input);
 	hs_jit_files_free(aggregator->jit_files);
-	hs_top_down_free(aggregator->top_down);
+	for (u32 i = 0; i < aggregator->observers->len; i++) {
+		struct hs_observer observer =
+			g_array_index(aggregator->observers, struct hs_observer, i);
+
+		if (observer.free)
+			observer.free(observer.context);
+	}
 	hs_history_release(aggregator->profile);
 	hs_profile_free(aggregator->profile);
 	g_array_unref(aggregator->observers);
@@ -175,19 +186,38 @@ static int take_captured(struct hs_aggregator *aggregator, struct hs_err *err)
 	return ret ?: end_batch(aggregator, hs_capture_has_stopped(aggregator->capture), err);
 }
 
+int hs_aggregator_start(struct hs_aggregator *aggregator, u64 duration_ns,
+			const volatile sig_atomic_t *stop, struct hs_err *err)
+{
+	int ret = hs_capture_start(aggregator->capture, err);
+
+	aggregator->stop = stop;
+	if (duration_ns)
+		aggregator->deadline_ns = hs_now_ns() + duration_ns;
+	return ret;
+}
+
 static int sample_until(struct hs_aggregator *aggregator, u64 time_ns, int wake_fd,
 			struct hs_err *err)
 {
-	bool undisturbed;
-	int ret;
+	for (;;) {
+		u64 until_ns = MIN(time_ns, aggregator->deadline_ns);
 
-	do {
-		undisturbed =
-			hs_capture_wait(aggregator->capture,
-					MIN(time_ns, hs_now_ns() + HS_DRAIN_INTERVAL_NS), wake_fd);
-		ret = hs_capture_drain(aggregator->capture, err) ?: take_captured(aggregator, err);
-	} while (!ret && undisturbed && !aggregator->has_ended && hs_now_ns() < time_ns);
-	return ret;
+		hs_capture_wait(aggregator->capture,
+				MIN(until_ns, hs_now_ns() + HS_DRAIN_INTERVAL_NS), wake_fd);
+		int ret = hs_capture_drain(aggregator->capture, err)
+				  ?: take_captured(aggregator, err);
+		u64 now_ns = hs_now_ns();
+
+		if (ret || aggregator->has_ended)
+			return ret;
+		if ((aggregator->stop && *aggregator->stop) || now_ns >= aggregator->deadline_ns) {
+			hs_capture_stop(aggregator->capture);
+			return take_captured(aggregator, err);
+		}
+		if (now_ns >= time_ns || poll(&(struct pollfd){ wake_fd, POLLIN, 0 }, 1, 0) > 0)
+			return 0;
+	}
 }
 
 int hs_aggregator_run_until(struct hs_aggregator *aggregator, u64 time_ns, int wake_fd,

@@ -4,12 +4,16 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "phases/timeline.h"
 #include "profile/filter.h"
 #include "trace/input.h"
 
+/* For a run that only records: long enough for the last samples of a task that has exited. */
+#define HS_RECORDING_HISTORY_NS (200 * HS_NS_PER_MS)
+
 struct hs_capture;
-struct hs_top_down;
 
 /* Whoever needs more of the events than the profile keeps. Every function is optional. */
 struct hs_observer {
@@ -19,6 +23,8 @@ struct hs_observer {
 		      const struct hs_attribution *attribution);
 	/* After each batch of events; live, also when there were none. An error ends the run. */
 	int (*batch_done)(void *context, bool is_last, struct hs_err *err);
+	/* When the aggregator is freed, after its capture has stopped. */
+	void (*free)(void *context);
 };
 
 struct hs_aggregator_options {
@@ -26,7 +32,11 @@ struct hs_aggregator_options {
 	/* Tasks that exited, and spans that ended, longer ago are forgotten. 0 keeps them all. */
 	u64 history_ns;
 	const char *symfs; /* where binaries and their debug files are */
-	bool lacks_code; /* the recording was made without, so it is read as a perf.data is */
+	/* Live: symbols, lines and code bytes are not read. A file made so is read as perf.data is.
+	 */
+	bool lacks_code;
+	bool skips_vectors; /* and basic blocks; but phases, if they are to be found, need both */
+	bool skips_annotations; /* the samples of each instruction */
 	struct hs_filter filter; /* its lists are borrowed */
 };
 
@@ -37,9 +47,9 @@ struct hs_aggregator {
 	struct hs_input *input;
 	struct hs_jit_files *jit_files; /* of a perf.data; else NULL */
 	GArray *observers;
-	struct hs_top_down *top_down; /* see top_down.h */
+	const volatile sig_atomic_t *stop;
 	const struct hs_event *unread; /* taken from the input, but later than was asked for */
-	u64 batches, next_pruning_ns;
+	u64 batches, next_pruning_ns, deadline_ns;
 	u64 filtered_samples;
 	bool has_filter, has_jit_names;
 	bool has_ended;
@@ -47,7 +57,7 @@ struct hs_aggregator {
 
 int hs_aggregator_open_file(const char *path, const struct hs_aggregator_options *options,
 			    struct hs_aggregator **out, struct hs_err *err);
-/* Both take their first argument. The capture is started by the caller. */
+/* Both take their first argument. */
 struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 					     const struct hs_aggregator_options *options);
 struct hs_aggregator *hs_aggregator_of_capture(struct hs_capture *capture,
@@ -57,9 +67,13 @@ HS_DEFINE_AUTO(hs_aggregator, hs_aggregator_free)
 
 void hs_aggregator_observe(struct hs_aggregator *aggregator, struct hs_observer observer);
 
+/* Starts the capture, to run for @duration_ns (0: any time), or until *@stop (or NULL) is set. */
+int hs_aggregator_start(struct hs_aggregator *aggregator, u64 duration_ns,
+			const volatile sig_atomic_t *stop, struct hs_err *err);
+
 /*
- * Takes a file's events up to @time_ns. Live, samples until the clock reaches it, a signal is
- * handled, or @wake_fd (or -1) is readable. Afterwards @has_ended says whether that was all.
+ * Takes a file's events up to @time_ns. Live, samples until the clock reaches it, the run is
+ * over, or @wake_fd (or -1) is readable. Afterwards @has_ended says whether that was all.
  */
 int hs_aggregator_run_until(struct hs_aggregator *aggregator, u64 time_ns, int wake_fd,
 			    struct hs_err *err);

@@ -1,12 +1,8 @@
 #include "cli/live.h"
 
-#include <poll.h>
-#include <signal.h>
-
-#include "base/clock.h"
 #include "capture/capture.h"
 #include "cli/units.h"
-#include "topdown/top_down.h"
+#include "topdown/steering.h"
 
 #define MAX_FREQUENCY 1000000
 
@@ -197,28 +193,11 @@ const struct argp hs_live_argp = {
 						 {} },
 };
 
-/* Without a PMU that is no news, unless the user said which model to count for. */
-static int count_top_down(const struct hs_live_options *options, struct hs_aggregator *aggregator,
-			  struct hs_err *err)
-{
-	struct hs_tma_request request = options->top_down;
-
-	request.only_user = options->config.only_user;
-	request.only_kernel = options->config.only_kernel;
-	request.accepts_ipc = options->top_down_need != HS_TOP_DOWN_NEEDED;
-	int ret = hs_top_down_count(aggregator, &request, err);
-
-	if (!ret || options->top_down_need == HS_TOP_DOWN_NEEDED)
-		return ret;
-	if (request.choice.tables || request.choice.cpuid)
-		hs_report_warning(err);
-	return 0;
-}
-
 int hs_live_open(const struct hs_live_options *options,
 		 const struct hs_aggregator_options *analysis, struct hs_aggregator **out,
 		 struct hs_err *err)
 {
+	struct hs_tma_request request = options->top_down;
 	struct hs_capture *capture;
 	int ret = hs_capture_open(&options->config, &capture, err);
 
@@ -228,11 +207,20 @@ int hs_live_open(const struct hs_live_options *options,
 
 	for (u32 i = 0; i < warnings->len; i++)
 		hs_report_warning(&g_array_index(warnings, struct hs_err, i));
-	*out = hs_aggregator_of_capture(capture, analysis);
-	return options->top_down_need == HS_TOP_DOWN_OFF ? 0 : count_top_down(options, *out, err);
+	request.only_user = options->config.only_user;
+	request.only_kernel = options->config.only_kernel;
+	request.accepts_ipc = options->top_down_need != HS_TOP_DOWN_NEEDED;
+	ret = hs_top_down_of_capture(capture,
+				     options->top_down_need == HS_TOP_DOWN_OFF ? NULL : &request,
+				     analysis, out, err);
+	if (!ret || options->top_down_need == HS_TOP_DOWN_NEEDED)
+		return ret;
+	/* Without a PMU that is no news, unless the user said which model to count for. */
+	if (request.choice.tables || request.choice.cpuid)
+		hs_report_warning(err);
+	return 0;
 }
 
-static u64 deadline_ns = UINT64_MAX;
 static volatile sig_atomic_t child_pid, stop_is_asked;
 
 /* A program gets the first signal, and is sampled for as long as it takes to end. */
@@ -269,33 +257,8 @@ int hs_live_start(struct hs_aggregator *aggregator, const struct hs_live_options
 
 	child_pid = child ? child->pid : 0;
 	handle_signals();
-	int ret = hs_capture_start(aggregator->capture, err);
-
-	if (options->duration_s)
-		deadline_ns = hs_now_ns() + (u64)(options->duration_s * HS_NS_PER_S);
-	return ret;
-}
-
-int hs_live_run_until(struct hs_aggregator *aggregator, u64 time_ns, int wake_fd,
-		      struct hs_err *err)
-{
-	for (;;) {
-		/* In short steps, because a signal may come while nothing is waiting for it. */
-		u64 step_ns = MIN(MIN(time_ns, deadline_ns), hs_now_ns() + HS_DRAIN_INTERVAL_NS);
-		int ret = hs_aggregator_run_until(aggregator, step_ns, wake_fd, err);
-		u64 now_ns = hs_now_ns();
-
-		if (!ret && (stop_is_asked || now_ns >= deadline_ns))
-			return hs_aggregator_finish(aggregator, err);
-		if (ret || aggregator->has_ended || now_ns >= time_ns ||
-		    poll(&(struct pollfd){ wake_fd, POLLIN, 0 }, 1, 0) > 0)
-			return ret;
-	}
-}
-
-int hs_live_run_to_end(struct hs_aggregator *aggregator, struct hs_err *err)
-{
-	return hs_live_run_until(aggregator, UINT64_MAX, -1, err);
+	return hs_aggregator_start(aggregator, options->duration_s * HS_NS_PER_S, &stop_is_asked,
+				   err);
 }
 
 int hs_live_exit_status(const struct hs_aggregator *aggregator)
@@ -325,7 +288,8 @@ int hs_live_measure(struct hs_aggregator *aggregator, const struct hs_live_optio
 {
 	if (!options->config.target.program && !options->duration_s)
 		hs_say("%s; Ctrl-C stops", activity);
-	int ret = hs_live_start(aggregator, options, err) ?: hs_live_run_to_end(aggregator, err);
+	int ret = hs_live_start(aggregator, options, err)
+			  ?: hs_aggregator_run_until(aggregator, UINT64_MAX, -1, err);
 
 	if (!ret)
 		hs_live_end_program(aggregator);

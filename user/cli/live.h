@@ -6,9 +6,6 @@
 #include "cli/command.h"
 #include "tma/plan.h"
 
-/* For a run that only records: long enough for the last samples of a task that has exited. */
-#define HS_RECORDING_HISTORY_NS (200 * HS_NS_PER_MS)
-
 enum hs_top_down_need {
 	HS_TOP_DOWN_IF_POSSIBLE,
 	HS_TOP_DOWN_NEEDED,
@@ -38,13 +35,6 @@ int hs_live_open(const struct hs_live_options *options,
 /* Also begins to handle SIGINT, SIGTERM and SIGHUP, and counts the duration from now. */
 int hs_live_start(struct hs_aggregator *aggregator, const struct hs_live_options *options,
 		  struct hs_err *err);
-/*
- * Samples until @time_ns or until @wake_fd (or -1) is readable. When the target has ended, the
- * duration is over, or a signal asks for it, the aggregator has ended.
- */
-int hs_live_run_until(struct hs_aggregator *aggregator, u64 time_ns, int wake_fd,
-		      struct hs_err *err);
-int hs_live_run_to_end(struct hs_aggregator *aggregator, struct hs_err *err);
 
 /* Ends the target's program if need be. Returns its status, or 0 if it was ours to end. */
 int hs_live_exit_status(const struct hs_aggregator *aggregator);

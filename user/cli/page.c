@@ -6,6 +6,7 @@
 #include "cli/recording.h"
 #include "regions/sampled/regions_recording.h"
 #include "report/html/page.h"
+#include "topdown/top_down.h"
 #include "trace/perf/perf_directory.h"
 
 #define ROWS_FOR_REGIONS 10
@@ -75,8 +76,10 @@ static struct hs_aggregator *read_recording(const struct hs_regions_options *opt
 	analysis.lacks_code = !options->file && !options->needs_instructions;
 	analysis.filter.pids = pids->len ? pids : NULL;
 	if (!(g_file_test(path, G_FILE_TEST_IS_REGULAR) || hs_is_perf_directory(path)) ||
-	    hs_aggregator_open_file(path, &analysis, &aggregator, &ignored) ||
-	    hs_aggregator_finish(aggregator, &ignored))
+	    hs_aggregator_open_file(path, &analysis, &aggregator, &ignored))
+		return NULL;
+	hs_top_down_attach(aggregator, 0);
+	if (hs_aggregator_finish(aggregator, &ignored))
 		return NULL;
 	return g_steal_pointer(&aggregator);
 }

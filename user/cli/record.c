@@ -121,7 +121,8 @@ static int run(const struct hs_invocation *invocation)
 {
 	struct record_options options = { .live.config.target.program = invocation->program,
 					  .path = HS_DEFAULT_RECORDING };
-	struct hs_aggregator_options analysis = { .history_ns = HS_RECORDING_HISTORY_NS };
+	struct hs_aggregator_options analysis = { .history_ns = HS_RECORDING_HISTORY_NS,
+						  .skips_vectors = true };
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = NULL;
 	hs_auto(hs_recorder) struct hs_recorder *recorder = NULL;
 	struct hs_late_names late_names = {};
@@ -134,12 +135,11 @@ static int run(const struct hs_invocation *invocation)
 				    : hs_live_open(&options.live, &analysis, &aggregator, &err)) ||
 	    hs_recorder_open_series(aggregator, options.path, &options.rotation, &recorder, &err))
 		return hs_report_failure(&err);
-	aggregator->profile->skips_vectors = !aggregator->options.finds_phases;
-	aggregator->profile->sites.skips_blocks = aggregator->profile->skips_vectors;
 	if (options.rotation.rotates)
 		hs_late_names_watch(&late_names, aggregator, recorder);
 	announce(aggregator->capture, &options);
-	if (hs_live_start(aggregator, &options.live, &err) || hs_live_run_to_end(aggregator, &err))
+	if (hs_live_start(aggregator, &options.live, &err) ||
+	    hs_aggregator_run_until(aggregator, UINT64_MAX, -1, &err))
 		return hs_report_failure(&err);
 	int status = hs_live_exit_status(aggregator);
 

@@ -4,6 +4,7 @@
 #include "cli/filter.h"
 #include "cli/page.h"
 #include "cli/recording.h"
+#include "topdown/top_down.h"
 
 #define DEFAULT_ROWS 10
 
@@ -82,14 +83,16 @@ static const struct argp report_argp = {
 
 static int run(const struct hs_invocation *invocation)
 {
-	struct report_options options = { .rows = DEFAULT_ROWS, .analysis.finds_phases = true };
+	struct report_options options = { .rows = DEFAULT_ROWS,
+					  .analysis = { .finds_phases = true,
+							.skips_annotations = true } };
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = NULL;
 	struct hs_err err;
 
 	hs_parse_arguments(&report_argp, invocation, &options);
 	if (hs_aggregator_open_file(options.path, &options.analysis, &aggregator, &err))
 		return hs_report_failure(&err);
-	aggregator->profile->skips_annotations = true;
+	hs_top_down_attach(aggregator, 0);
 	hs_open_lines_early(aggregator);
 	if (hs_read_to_end(aggregator, &err))
 		return hs_report_failure(&err);

@@ -94,9 +94,11 @@ int hs_tma_of_counters(const struct hs_tma_options *options, struct hs_err *err)
 		return ret;
 	struct window window = { .options = options, .aggregator = aggregator };
 
-	hs_top_down_limit_level(aggregator, options->level);
+	if (options->file)
+		hs_top_down_attach(aggregator, options->level);
 	if (options->interval_ms)
-		hs_aggregator_observe(aggregator, (struct hs_observer){ &window, on_event, NULL });
+		hs_aggregator_observe(aggregator,
+				      (struct hs_observer){ &window, .event = on_event });
 	ret = options->file ? hs_read_to_end(aggregator, err)
 			    : hs_live_measure(aggregator, &options->live, "counting", err);
 	if (!ret)

@@ -5,6 +5,7 @@
 #include "cli/top.h"
 #include "monitor/monitor.h"
 #include "report/top.h"
+#include "topdown/top_down.h"
 
 /* A file in which nothing happens for longer goes on at its next event. */
 #define MOST_EMPTY_INTERVALS 100
@@ -38,7 +39,7 @@ static int follow_live(const struct hs_top_options *options, struct hs_aggregato
 
 	for (u64 update = 1; !ret && !aggregator->has_ended; update++) {
 		due_ns = MAX(due_ns + options->interval_ns, hs_now_ns() + options->interval_ns / 2);
-		ret = hs_live_run_until(aggregator, due_ns, -1, err);
+		ret = hs_aggregator_run_until(aggregator, due_ns, -1, err);
 		if (!ret && update == options->updates)
 			ret = hs_aggregator_finish(aggregator, err);
 		hs_auto(hs_snapshot) struct hs_snapshot *snapshot =
@@ -87,10 +88,11 @@ int hs_top_batch(const struct hs_top_options *options)
 	struct hs_err err;
 
 	if (options->path) {
-		if (hs_aggregator_open_file(options->path, &options->analysis, &aggregator, &err) ||
-		    follow_file(options, aggregator, &err))
+		if (hs_aggregator_open_file(options->path, &options->analysis, &aggregator, &err))
 			return hs_report_failure(&err);
-		return HS_EXIT_DONE;
+		hs_top_down_attach(aggregator, 0);
+		return follow_file(options, aggregator, &err) ? hs_report_failure(&err)
+							      : HS_EXIT_DONE;
 	}
 	if (hs_live_open(&options->live, &options->analysis, &aggregator, &err) ||
 	    follow_live(options, aggregator, &err))

@@ -119,8 +119,9 @@ static int sample_a_while(struct session *session, struct live_run *run, struct 
 		wait_for_key(UINT64_MAX);
 		return 0;
 	}
-	int ret = hs_live_run_until(run->aggregator, MIN(session->due_ns, hs_now_ns() + TICK_NS),
-				    hs_terminal_fd(), err);
+	int ret = hs_aggregator_run_until(run->aggregator,
+					  MIN(session->due_ns, hs_now_ns() + TICK_NS),
+					  hs_terminal_fd(), err);
 	u64 interval_ns = session->playback.interval_ns, now_ns = hs_now_ns();
 
 	if (ret || (now_ns < session->due_ns && !run->aggregator->has_ended))

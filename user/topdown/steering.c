@@ -26,10 +26,10 @@ struct hs_steering {
 	struct hs_tma_schedule schedules[HS_TMA_MAX_TREES];
 };
 
-void hs_steering_free(struct hs_steering *steering)
+static void free_steering(void *context)
 {
-	if (!steering)
-		return;
+	struct hs_steering *steering = context;
+
 	for (int i = 0; i < HS_TMA_MAX_TREES; i++)
 		hs_tma_schedule_release(&steering->schedules[i]);
 	hs_u64map_release(&steering->activity);
@@ -163,10 +163,9 @@ static int counters_for_sampling(const struct hs_sampling *sampling)
 	return most;
 }
 
-static int prepare(struct hs_steering *steering, const struct hs_tma_request *request,
-		   struct hs_err *err)
+static int prepare(struct hs_steering *steering, const struct hs_capture *capture,
+		   const struct hs_tma_request *request, struct hs_err *err)
 {
-	const struct hs_capture *capture = steering->aggregator->capture;
 	struct hs_tma_plan *plans[HS_TMA_MAX_TREES];
 	int ret = hs_counter_bank_open(request, counters_for_sampling(hs_capture_sampling(capture)),
 				       &steering->bank, err);
@@ -190,27 +189,40 @@ static int prepare(struct hs_steering *steering, const struct hs_tma_request *re
 	return ret;
 }
 
-int hs_steering_open(struct hs_aggregator *aggregator, const struct hs_tma_request *request,
-		     struct hs_steering **out, struct hs_err *err)
+static int start_counting(struct hs_steering *steering, struct hs_capture *capture,
+			  const struct hs_tma_request *request, struct hs_err *err)
 {
-	struct hs_steering *steering = *out = g_new0(struct hs_steering, 1);
-
-	steering->aggregator = aggregator;
-	steering->evenly = request->evenly;
-	g_mutex_init(&steering->lock);
-	int ret = hs_capture_add_feed(aggregator->capture, &hs_counters_feed, &steering->counters,
-				      err);
+	int ret = hs_capture_add_feed(capture, &hs_counters_feed, &steering->counters, err);
 
 	if (ret)
 		return ret;
-	ret = prepare(steering, request, err);
+	steering->evenly = request->evenly;
+	ret = prepare(steering, capture, request, err);
 	if (ret)
 		steering->note = hs_tma_absence_note(err);
 	hs_counters_announce(steering->counters, (struct hs_note){ HS_TMA_TOPIC, steering->note });
-	if (ret)
-		return ret;
-	aggregator->options.finds_phases = true;
-	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ steering, on_event, on_batch_done });
-	return 0;
+	return ret;
+}
+
+int hs_top_down_of_capture(struct hs_capture *capture, const struct hs_tma_request *request,
+			   const struct hs_aggregator_options *analysis, struct hs_aggregator **out,
+			   struct hs_err *err)
+{
+	struct hs_steering *steering = g_new0(struct hs_steering, 1);
+	struct hs_observer observer = { steering, .free = free_steering };
+	struct hs_aggregator_options options = *analysis;
+
+	g_mutex_init(&steering->lock);
+	int ret = request ? start_counting(steering, capture, request, err) : 0;
+
+	if (request && !ret) {
+		options.finds_phases = true;
+		options.lacks_code = false; /* phases are told apart by their code */
+		observer.event = on_event;
+		observer.batch_done = on_batch_done;
+	}
+	*out = steering->aggregator = hs_aggregator_of_capture(capture, &options);
+	hs_top_down_attach(*out, request ? request->max_level : 0);
+	hs_aggregator_observe(*out, observer);
+	return ret;
 }

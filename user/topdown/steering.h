@@ -4,9 +4,11 @@
 #include "aggregator/aggregator.h"
 #include "tma/plan.h"
 
-struct hs_steering;
-
-/* Adds counters to the capture. Sets *@out even when it fails; that must outlive the capture. */
-int hs_steering_open(struct hs_aggregator *aggregator, const struct hs_tma_request *request,
-		     struct hs_steering **out, struct hs_err *err);
-void hs_steering_free(struct hs_steering *steering);
+/*
+ * Makes *@out, which takes @capture, and attaches Top-down. With a @request, it also counts on the
+ * capture's target, and then finds phases whatever @analysis says. If it cannot count, it fails
+ * but still makes *@out: the cause is recorded, and sampling can go on.
+ */
+int hs_top_down_of_capture(struct hs_capture *capture, const struct hs_tma_request *request,
+			   const struct hs_aggregator_options *analysis, struct hs_aggregator **out,
+			   struct hs_err *err);

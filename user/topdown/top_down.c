@@ -1,7 +1,5 @@
 #include "topdown/top_down.h"
 
-#include "topdown/steering.h"
-
 #define BRIEF_NS (200 * HS_NS_PER_MS)
 
 /* What one workload's note came to. */
@@ -15,7 +13,6 @@ struct account {
 struct hs_top_down {
 	GHashTable *accounts; /* workload: struct account; made when first asked for */
 	int max_level;
-	struct hs_steering *steering;
 };
 
 static void free_account(void *data)
@@ -43,32 +40,32 @@ static void on_event(void *context, const struct hs_event *event,
 	}
 }
 
-struct hs_top_down *hs_top_down_new(struct hs_aggregator *aggregator)
+static void free_top_down(void *context)
+{
+	struct hs_top_down *top_down = context;
+
+	g_hash_table_unref(top_down->accounts);
+	g_free(top_down);
+}
+
+void hs_top_down_attach(struct hs_aggregator *aggregator, int max_level)
 {
 	struct hs_top_down *top_down = g_new0(struct hs_top_down, 1);
 
 	top_down->accounts = g_hash_table_new_full(NULL, NULL, NULL, free_account);
-	top_down->max_level = HS_TMA_MAX_LEVEL;
-	hs_aggregator_observe(aggregator, (struct hs_observer){ top_down, on_event, NULL });
-	return top_down;
+	top_down->max_level = max_level ?: HS_TMA_MAX_LEVEL;
+	hs_aggregator_observe(aggregator,
+			      (struct hs_observer){ top_down, on_event, .free = free_top_down });
 }
 
-void hs_top_down_free(struct hs_top_down *top_down)
+static struct hs_top_down *attached_to(const struct hs_aggregator *aggregator)
 {
-	g_hash_table_unref(top_down->accounts);
-	hs_steering_free(top_down->steering);
-	g_free(top_down);
-}
+	const struct hs_observer *observer = (const void *)aggregator->observers->data;
 
-void hs_top_down_limit_level(struct hs_aggregator *aggregator, int level)
-{
-	aggregator->top_down->max_level = level;
-}
-
-int hs_top_down_count(struct hs_aggregator *aggregator, const struct hs_tma_request *request,
-		      struct hs_err *err)
-{
-	return hs_steering_open(aggregator, request, &aggregator->top_down->steering, err);
+	for (u32 i = 0; i < aggregator->observers->len; i++)
+		if (observer[i].event == on_event)
+			return observer[i].context;
+	g_assert_not_reached();
 }
 
 static int explain_no_note(const struct hs_aggregator *aggregator, struct hs_err *err)
@@ -91,7 +88,7 @@ static void quote_recorder(struct hs_err *why)
 int hs_top_down_setup(const struct hs_aggregator *aggregator, u32 workload,
 		      const struct hs_tma_setup **setup, struct hs_err *err)
 {
-	struct hs_top_down *top_down = aggregator->top_down;
+	struct hs_top_down *top_down = attached_to(aggregator);
 	struct account *account =
 		g_hash_table_lookup(top_down->accounts, GUINT_TO_POINTER(workload));
 

@@ -116,7 +116,10 @@ static int sample(struct job *job, const struct hs_target *target, struct hs_err
 						    .event = "cpu-clock",
 						    .frequency = FREQUENCY,
 						    .only_user = true } };
-	struct hs_aggregator_options analysis = { .history_ns = HS_RECORDING_HISTORY_NS };
+	/* Symbols, lines and code bytes would cost a large program a fifth of its run time. */
+	struct hs_aggregator_options analysis = { .history_ns = HS_RECORDING_HISTORY_NS,
+						  .lacks_code = true,
+						  .skips_vectors = true };
 	hs_auto(hs_recorder) struct hs_recorder *recorder = NULL;
 	u64 cpu_before_ns = children_cpu_ns();
 	int ret = hs_live_open(&live, &analysis, &job->aggregator, err)
@@ -127,14 +130,6 @@ static int sample(struct job *job, const struct hs_target *target, struct hs_err
 	struct hs_aggregator *aggregator = job->aggregator;
 	struct hs_child *child = hs_capture_child(aggregator->capture);
 
-	/*
-	 * Symbols, lines and code bytes would cost a large program a fifth of its run time. Only
-	 * Top-down, which is what finds phases here, needs them: to match regions to phases.
-	 */
-	if (!aggregator->options.finds_phases) {
-		aggregator->profile->images.origin = HS_CODE_RECORDED;
-		aggregator->profile->skips_vectors = true;
-	}
 	job->counting.census = job->census = hs_census_new(aggregator);
 	hs_auto(hs_follower) struct hs_follower *follower = NULL;
 

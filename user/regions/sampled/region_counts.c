@@ -155,8 +155,10 @@ void hs_regions_describe_by_phases(const struct hs_aggregator *live, const char 
 	bool any = false;
 
 	if (hs_top_down_setup(live, 0, &setup, &ignored) ||
-	    hs_aggregator_open_file(recording, &analysis, &run, &ignored) ||
-	    hs_aggregator_finish(run, &ignored))
+	    hs_aggregator_open_file(recording, &analysis, &run, &ignored))
+		return;
+	hs_top_down_attach(run, 0);
+	if (hs_aggregator_finish(run, &ignored))
 		return;
 	for (guint i = 0; i < regions->regions->len; i++)
 		any |= describe_by_phase(run, regions->provenance.pid, hs_region_at(regions, i));

@@ -64,7 +64,8 @@ static int record(const struct hs_regions_options *options, const char *path, u3
 	hs_say("running %s once, with a sample every %" PRIu64 " instructions", *options->program,
 	       live.config.period);
 	if (hs_recorder_open(aggregator, path, &recorder, err) ||
-	    hs_live_start(aggregator, &live, err) || hs_live_run_to_end(aggregator, err))
+	    hs_live_start(aggregator, &live, err) ||
+	    hs_aggregator_run_until(aggregator, UINT64_MAX, -1, err))
 		return -EIO;
 	int status = hs_live_exit_status(aggregator);
 

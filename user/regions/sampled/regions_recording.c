@@ -6,6 +6,7 @@
 #include "regions/sampled/region_counts.h"
 #include "regions/sampled/sampled_regions.h"
 #include "regions/sampled/warmup.h"
+#include "topdown/top_down.h"
 
 /* Tasks that exited longer ago are forgotten, so that a busy host's recording fits in memory. */
 #define HISTORY_NS HS_NS_PER_S
@@ -123,6 +124,7 @@ static int cut_and_choose(const struct source *source, const struct hs_surveyed_
 	hs_auto_region_counts struct hs_region_counts counts = {};
 	struct counts_observer observer = { cutter, &counts };
 
+	hs_top_down_attach(pass, 0);
 	hs_aggregator_observe(pass,
 			      (struct hs_observer){ cutter, .event = hs_interval_cutter_add });
 	hs_aggregator_observe(pass, (struct hs_observer){ &observer, .event = keep_counts });
