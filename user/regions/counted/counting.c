@@ -36,7 +36,7 @@ static u64 expected_work_ns(const struct hs_counting *counting)
 	for (u32 i = 0; i < counting->plan->count; i++)
 		if (counting->plan->counters[i].use == HS_COUNTER_SPIN)
 			working -= counting->plan->counters[i].samples;
-	return MAX(working, 1) / counting->process->samples * counting->process->user_ns;
+	return MAX(working, 1) / counting->process->samples * counting->process->work;
 }
 
 int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection *selection,
@@ -46,13 +46,14 @@ int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection 
 	struct hs_marker_rules rules = { .main_only = is_for_gem5 && !counting->makes_programs,
 					 .prefers_main = is_for_gem5,
 					 .same_cpu = same_cpu || counting->makes_programs };
-	int ret = hs_census_plan(counting->census, counting->process, counting->root, &rules,
-				 &counting->plan, err);
+	int ret = hs_sampled_sites_plan(&counting->process->sites, counting->survey->sites,
+					counting->process->name.executable, counting->root, &rules,
+					&counting->plan, err);
 
 	if (ret)
 		return ret;
 	counting->cutting = hs_cutting_for(selection, SLOWDOWN * expected_work_ns(counting),
-					   counting->process->most_threads);
+					   counting->process->threads);
 	if (counting->makes_programs &&
 	    counting->cutting.fits_warmup) { /* they warm the caches themselves */
 		counting->cutting.fits_warmup = false;
@@ -110,7 +111,7 @@ static void take_slice(void *context, const struct hs_slice *slice)
 		hs_counted_run_add(pass->counting->run, slice);
 	pass->cpu_ns += slice->cpu_ns;
 	pass->excused_ns += excused_ns(pass->plan, slice);
-	pass->counting->progress(pass->cpu_ns / (SLOWDOWN * pass->counting->process->user_ns));
+	pass->counting->progress(pass->cpu_ns / (SLOWDOWN * pass->counting->process->work));
 }
 
 static u64 slice_length(const struct hs_counting *counting, u32 per_interval)
@@ -132,8 +133,8 @@ static int run_pass(struct pass *pass, const struct hs_target *target, struct hs
 	struct hs_count_request request = {
 		.process = counting->process->name,
 		.plan = pass->plan,
-		.threads = counting->process->most_threads,
-		.expected_ns = counting->process->user_ns,
+		.threads = counting->process->threads,
+		.expected_ns = counting->process->work,
 		.slice_ns = pass->slice_ns,
 		.sink = { take_slice, pass },
 		.start = counting->start,
@@ -186,7 +187,7 @@ static int compare_times(const struct pass *pass, struct hs_err *err)
 {
 	const struct hs_counting *counting = pass->counting;
 	double least_ns = (double)pass->cpu_ns - pass->excused_ns - UNSAMPLED_RUN_NS;
-	bool is_longer = least_ns > MOST_SLOWDOWN * counting->process->user_ns;
+	bool is_longer = least_ns > MOST_SLOWDOWN * counting->process->work;
 	bool is_shorter = counting->process->samples >= LEAST_SAMPLES_TO_COMPARE &&
 			  MOST_SPEEDUP * pass->cpu_ns < expected_work_ns(counting);
 
@@ -194,7 +195,7 @@ static int compare_times(const struct pass *pass, struct hs_err *err)
 		return 0;
 	return hs_fail(err, ECANCELED, REPEATABLE,
 		       "the runs diverged: this one took %.2f s of CPU time, the first %.2f s",
-		       1e-9 * pass->cpu_ns, 1e-9 * counting->process->user_ns);
+		       1e-9 * pass->cpu_ns, 1e-9 * counting->process->work);
 }
 
 int hs_counting_run(struct hs_counting *counting, const struct hs_target *target,

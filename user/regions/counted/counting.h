@@ -2,13 +2,14 @@
 #pragma once
 
 #include "capture/config.h"
-#include "regions/counted/census.h"
 #include "regions/counted/counted_run.h"
 #include "regions/model/regions.h"
+#include "regions/sampled/process_survey.h"
+#include "tracee/markers/tracer.h"
 
 struct hs_counting {
-	const struct hs_census *census;
-	const struct hs_census_entry *process;
+	const struct hs_process_survey *survey;
+	const struct hs_surveyed_process *process;
 	struct hs_counter_plan *plan;
 	struct hs_cutting cutting;
 	struct hs_process_start *start; /* filled by each run */

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 
+#include "aggregator/aggregator.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/capture.h"
@@ -28,7 +29,7 @@ struct job {
 	int run, run_count;
 	char *recording;
 	struct hs_aggregator *aggregator;
-	struct hs_census *census;
+	struct hs_process_survey *survey;
 	u64 command_cpu_ns;
 	struct hs_counting counting;
 	struct hs_process_start start;
@@ -43,7 +44,7 @@ static void release_job(struct job *job)
 	hs_counting_release(&job->counting);
 	hs_process_start_release(&job->start);
 	hs_aggregator_free(job->aggregator);
-	hs_census_free(job->census);
+	hs_process_survey_free(job->survey);
 	hs_runs_free(job->runs);
 	g_free(job->recording);
 }
@@ -130,7 +131,10 @@ static int sample(struct job *job, const struct hs_target *target, struct hs_err
 	struct hs_aggregator *aggregator = job->aggregator;
 	struct hs_child *child = hs_capture_child(aggregator->capture);
 
-	job->counting.census = job->census = hs_census_new(aggregator);
+	job->counting.survey = job->survey = hs_process_survey_new();
+	job->survey->sites = &aggregator->profile->sites;
+	hs_aggregator_observe(aggregator,
+			      (struct hs_observer){ job->survey, .event = hs_process_survey_add });
 	hs_auto(hs_follower) struct hs_follower *follower = NULL;
 
 	if (job->counting.mask)
@@ -161,33 +165,32 @@ static int sample(struct job *job, const struct hs_target *target, struct hs_err
 /* Regions are of user mode, so time in the kernel is not covered. */
 static double covered_percent(const struct job *job)
 {
-	const struct hs_census_entry *process = job->counting.process;
-	double sampled_ns =
-		(double)process->user_ns / process->samples * hs_census_samples(job->census);
+	const struct hs_surveyed_process *process = job->counting.process;
+	double sampled_ns = (double)process->work / process->samples * job->survey->samples;
 
-	return round(1000.0 * process->user_ns / MAX(sampled_ns, job->command_cpu_ns)) / 10;
+	return round(1000.0 * process->work / MAX(sampled_ns, job->command_cpu_ns)) / 10;
 }
 
 static int choose_counters(struct job *job, struct hs_err *err)
 {
 	const struct hs_regions_options *options = job->options;
 	struct hs_counting *counting = &job->counting;
-	int ret = hs_census_busiest(job->census, options->comm, &counting->process, err);
+	int ret = hs_process_survey_choose(job->survey, 0, options->comm, &counting->process, err);
 
 	if (ret)
 		return ret;
-	const struct hs_census_entry *process = counting->process;
+	const struct hs_surveyed_process *process = counting->process;
 
 	job->regions->covered_percent = covered_percent(job);
 	hs_say("process %s (%s): %.2f s of user time, %.0f%% of the command's CPU time%s",
-	       process->comm, process->name.executable, 1e-9 * process->user_ns,
+	       process->comm, process->name.executable, 1e-9 * process->work,
 	       job->regions->covered_percent,
-	       process->samples < hs_census_samples(job->census) ? "; --comm takes another" : "");
-	if (process->generated_samples > NOTABLE_SHARE * process->samples)
+	       process->samples < job->survey->samples ? "; --comm takes another" : "");
+	if (process->sites.generated > NOTABLE_SHARE * process->samples)
 		hs_say("warning: %.0f%% of that is in code generated at run time, which gets no "
 		       "counters and seldom repeats: turn the JIT off if you can",
-		       100.0 * process->generated_samples / process->samples);
-	counting->makes_programs = options->makes_programs && process->most_threads == 1;
+		       100.0 * process->sites.generated / process->samples);
+	counting->makes_programs = options->makes_programs && process->threads == 1;
 	counting->root = hs_runs_state(job->runs).root;
 	return hs_counting_prepare(counting, &options->selection, options->consumer,
 				   options->same_cpu, err);

@@ -1,7 +1,8 @@
-/* A first pass over a recording: how much user-mode work each process did, and how it was seen. */
+/* The processes of a recording or a run: how much user-mode work each did, and how it was seen. */
 #pragma once
 
-#include "profile/profile.h"
+#include "regions/sampled/sampled_sites.h"
+#include "tracee/lineage.h"
 
 /* One program in one process: an exec starts another. */
 struct hs_surveyed_process {
@@ -16,11 +17,20 @@ struct hs_surveyed_process {
 	bool has_fixed_period, counts_per_task;
 	bool was_sampled_by_bpf;
 	u64 evidence;
+	/* The rest is known only where the survey is of a command. */
+	struct hs_process_name name; /* its executable is interned */
+	struct hs_sampled_sites sites;
+	u32 forks;
+	bool has_ended;
 };
 
 struct hs_process_survey {
 	GPtrArray *processes; /* of struct hs_surveyed_process */
-	struct hs_u64map by_serial;
+	struct hs_u64map by_serial, by_pid; /* by pid: the program that it runs now */
+	struct hs_u64map births; /* by interned executable: the last process to run it */
+	struct hs_u64map races; /* likewise: 1 if two that run it were alive together */
+	u64 samples; /* of all processes */
+	const struct hs_sites *sites; /* set this for a command that will be run again */
 };
 
 struct hs_process_survey *hs_process_survey_new(void);

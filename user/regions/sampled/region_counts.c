@@ -93,7 +93,6 @@ struct match {
 	double samples; /* of the function in that phase */
 };
 
-/* As hs_census_function_name() gives it. */
 static char *function_name(const struct hs_site *site)
 {
 	const struct hs_function *function = hs_site_function(site);
