@@ -8,12 +8,12 @@ TIDY_FILES = $(filter-out $(KERNEL_FILES),$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(sort $(call tree,-name '*.bash') $(call interpreted_by,sh|bash|bats))
 PYTHON_FILES = $(sort $(call tree,-name '*.py') $(call interpreted_by,python3))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-layers lint-links lint-kernel \
+.PHONY: lint lint-format lint-tidy lint-shell lint-tests lint-python lint-layers lint-links lint-kernel \
 	format
 
 lint:
 	@scripts/install-packages build test lint
-	@$(MAKE) $(JOBS) lint-format lint-shell lint-python lint-layers lint-links lint-kernel lint-tidy
+	@$(MAKE) $(JOBS) lint-format lint-shell lint-tests lint-python lint-layers lint-links lint-kernel lint-tidy
 
 format:
 	@clang-format -i $(C_FILES)
@@ -23,6 +23,9 @@ lint-format:
 
 lint-shell:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+lint-tests:
+	@scripts/check-tests $(filter %.bats %.bash,$(filter tests/%,$(SHELL_FILES)))
 
 lint-python:
 	@/usr/bin/python3 -m flake8 $(PYTHON_FILES)

@@ -41,7 +41,7 @@ is_on_screen() {
 }
 
 is_off_screen() {
-	! is_on_screen "$1"
+	shown=$(screen) && ! is_shown "$1"
 }
 
 # Each waits until that is so of every one of its Perl patterns. A look takes a second in a guest,
@@ -50,13 +50,13 @@ see() {
 	local pattern shown=''
 	for pattern; do
 		[[ -n $shown ]] && is_shown "$pattern" && continue
-		eventually "$SCREEN_PATIENCE" is_on_screen "$pattern" || { screen && return 1; }
+		eventually "$SCREEN_PATIENCE" is_on_screen "$pattern" || { screen; return 1; }
 	done
 }
 
 see_no() {
 	local pattern
 	for pattern; do
-		eventually "$SCREEN_PATIENCE" is_off_screen "$pattern" || { screen && return 1; }
+		eventually "$SCREEN_PATIENCE" is_off_screen "$pattern" || { screen; return 1; }
 	done
 }

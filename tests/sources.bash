@@ -27,7 +27,7 @@ record_waiting_family() {
 	((${#target[@]})) || target=(-p "$family")
 	eventually 30 test -s ids
 	hwsamp record --source "$1" -o out.hws "${target[@]}" -- \
-		sh -c "touch go; tail -s 0.1 --pid=$family -f /dev/null" || { kill "$family" && false; }
+		sh -c "touch go; tail -s 0.1 --pid=$family -f /dev/null" || { kill "$family"; false; }
 	wait "$family"
 	expect_family out.hws "$1" ids "${2-}"
 }

@@ -10,7 +10,9 @@ setup() {
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2 || EUID == 0)) || skip "perf events need privilege"
 	# Where a user without root can reach it.
 	WORK=$(mktemp -d /tmp/hwsamp-test-XXXXXX)
-	mkdir "$WORK/bin" && mkdir -m 1777 "$WORK/tmp" && chmod 755 "$WORK"
+	mkdir "$WORK/bin"
+	mkdir -m 1777 "$WORK/tmp"
+	chmod 755 "$WORK"
 	cp "$TOP/build/hwsamp" "$WORKLOADS"/{repeatable,deny_call} "$WORK/bin"
 	printf '#!/bin/sh\nexec repeatable plain "${1:-10}" /dev/null\n' >"$WORK/bin/work"
 	chmod +x "$WORK/bin/work"
@@ -53,7 +55,7 @@ like_one_plain_run() {
 	cp -a files plain
 	"${user[@]}" env -C plain sh -ec "$1" >expected
 	"${user[@]}" env -C files hwsamp regions -o ../out -- sh -ec "$1" >got
-	diff <(tree plain) <(tree files)
+	expect_same "$(tree plain)" "$(tree files)"
 	cmp expected got
 	expect_json out/regions.json '.regions | length > 0'
 }
@@ -71,7 +73,8 @@ like_one_plain_run() {
 
 @test "gzip FILE, make and sqlite3 leave what one plain run leaves, and give regions" {
 	check() {
-		mkdir files && seq 400000 >files/numbers
+		mkdir files
+		seq 400000 >files/numbers
 		like_one_plain_run 'exec gzip -n numbers'
 		rm -r plain
 		printf 'all: a b\n\techo built >>log\na b:\n\tgzip -dc numbers.gz | sort --parallel=1 >$@\n' >files/Makefile
@@ -93,7 +96,8 @@ like_one_plain_run() {
 
 @test "a program that the command builds is the one that is counted" {
 	check() {
-		cp /bin/true built && own
+		cp /bin/true built
+		own
 		regions -- sh -c 'cp ../bin/repeatable built && ./built plain 10 result'
 		expect_json out/regions.json '.provenance.comm == "built" and any(.regions[]; .function == "arithmetic")'
 		[[ $(wc -l <result) == 1 ]]
@@ -104,7 +108,8 @@ like_one_plain_run() {
 @test "files beside a mount point, and in other people's directories, change once" {
 	((EUID == 0)) || skip "needs root to mount"
 	check() {
-		mkdir -m 777 mounted foreign && echo 0 | tee beside foreign/file >/dev/null
+		mkdir -m 777 mounted foreign
+		echo 0 | tee beside foreign/file >/dev/null
 		chmod 666 beside foreign/file
 		unshare -m sh -ec 'mount -t tmpfs none mounted && "$@" hwsamp regions -o out -- sh -ec \
 			"for file in beside mounted/file foreign/file foreign/new; do echo 1 >>\$file; done; work"
@@ -116,10 +121,12 @@ like_one_plain_run() {
 
 @test "without namespaces, plain writes happen once, and other changes stop with the remedy" {
 	check() {
-		seq 400000 >numbers && own
+		seq 400000 >numbers
+		own
 		regions -- gzip numbers
 		[[ ! -e numbers && $(gzip -dc numbers.gz | wc -l) == 400000 ]]
-		echo 1 >edited && own
+		echo 1 >edited
+		own
 		run -1 regions -- sh -ec 'sed -i s/^/x/ edited; work'
 		[[ $output == *'may not call rename'*'no sandbox here'*--repeatable* && $(<edited) == x1 ]]
 	}
@@ -128,11 +135,13 @@ like_one_plain_run() {
 
 @test "inherited descriptors are read and written once" {
 	check() {
-		seq 3 >input && echo old | tee appended both >/dev/null
+		seq 3 >input
+		echo old | tee appended both >/dev/null
 		{
 			regions -- sh -ec 'read -r a <&3; read -r b <&4; read -r c <&6; test "$a$b$c" = 14old
 				echo new; echo new >&5; echo new >&6; echo new >&7; work' >>appended
-			read -r file <&3 && read -r pipe <&4
+			read -r file <&3
+			read -r pipe <&4
 		} 3<input 4< <(seq 4 6) 5>written 6<>both 7> >(cat >piped)
 		wait $!
 		[[ $file$pipe == 25 && $(cat appended written both piped | xargs) == 'old new new old new new' ]]
@@ -165,10 +174,10 @@ like_one_plain_run() {
 
 @test "input that is not read stays for the next reader" {
 	check() {
-		seq 3 | while read -r n; do regions -- work && echo "$n"; done >turns
-		{ regions -- sh -c 'read -r n; echo "$n"; work' && cat; } < <(seq 4 6) >>turns
+		seq 3 | while read -r n; do regions -- work; echo "$n"; done >turns
+		{ regions -- sh -c 'read -r n; echo "$n"; work'; cat; } < <(seq 4 6) >>turns
 		[[ $(<out/stdin) == 4 ]]
-		{ regions -- sh -c 'read -r n; echo "$n"; work' && cat; } <<<$'7\n8' >>turns
+		{ regions -- sh -c 'read -r n; echo "$n"; work'; cat; } <<<$'7\n8' >>turns
 		[[ $(xargs <turns) == '1 2 3 4 5 6 7 8' ]]
 	}
 	as 'self unprivileged' check
@@ -236,15 +245,17 @@ subprocess.run("work")'
 		while [ /dev/stderr -ef log ] && [ ! -e go ]; do sleep 0.05; done; work; echo done >>result'
 	check() {
 		for run in 2 3; do
-			echo old >result && own
+			echo old >result
+			own
 			"${user[@]}" hwsamp regions -o out -- sh -c "$script" $run 2>log 3>&- &
 			eventually 30 grep -q "run $run of 3" log
 			((run == 2)) || eventually 30 grep -q begun result
 			kill $!
-			((run == 2)) || { eventually 30 grep -q 'left to finish' log && touch go; }
+			((run == 2)) || { eventually 30 grep -q 'left to finish' log; touch go; }
+			status=0
 			wait $! || status=$?
 			((status == 143))
-			[[ $(xargs <result) == "$( ((run == 2)) && echo old || echo begun "done")" ]]
+			[[ $run:$(xargs <result) == @(2:old|3:begun done) ]]
 		done
 	}
 	as 'self confined' check

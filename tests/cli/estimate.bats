@@ -164,7 +164,7 @@ choose() {
 
 @test "a table's fingerprint and multiplier must be those of the regions" {
 	hwsamp export out --format jobs --command 'echo {id},{fingerprint},{multiplier},7'
-	{ echo region,fingerprint,multiplier,cycles && sh out/jobs/jobs.txt; } >results.csv
+	{ echo region,fingerprint,multiplier,cycles; sh out/jobs/jobs.txt; } >results.csv
 	hwsamp estimate out results.csv --json | json_holds '.figures | map(.value) == [56]'
 	run -1 hwsamp estimate out - < <(sed '3s/,r[0-9a-f]*,/,r0123456789a,/' results.csv)
 	[[ $output == *'row 3 is a result of other regions'* ]]

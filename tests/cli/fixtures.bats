@@ -19,6 +19,6 @@ load ../common
 	hwsamp export out --format gem5
 	expect_json out/gem5/looppoint.json 'length == 8 and (."1".multiplier - 6.768305 | fabs) < 1e-5 and
 		(."1".simulation | .start.pc == 5568 and .start.global == 3344384 and .end.global == 5051392)'
-	{ echo region,instructions,cycles && seq -f '%g,1000,2500' 8; } >results.csv
+	{ echo region,instructions,cycles; seq -f '%g,1000,2500' 8; } >results.csv
 	hwsamp estimate out results.csv | grep -E 'CPI +2\.5'
 }

@@ -33,5 +33,5 @@ has_pmu() {
 	done
 	run -2 hwsamp record --evidence lbr -- true
 	run -0 hwsamp record -o r -e ' CPU-Clock:u' -- true
-	hwsamp view r | grep -q ' name=cpu-clock .*flags=0x12 '
+	hwsamp view r | grep ' name=cpu-clock .*flags=0x12 '
 }

@@ -28,7 +28,7 @@ page_tells_report() {
 	for function in alpha beta gamma; do
 		grep -qP "^\d+\t[\d.]+%\t[\d.]+(\t[\d.]+ m?s on CPU){3}\t$function\t" text
 	done
-	hwsamp report - --html - <busy.hws | grep -qF "id='region1'"
+	hwsamp report - --html - <busy.hws | grep -F "id='region1'"
 }
 
 @test "the page has every figure and warning of the report on other people's recordings" {
@@ -63,7 +63,7 @@ page_tells_report() {
 	page_tells_report busy.hws --rows 1000
 	[[ $(grep -cP ' W0\.T\d+, pid ' text) == 302 ]]
 	grep -oP '[\d.]+(?=% of the run)' text | sort -crn
-	run ! grep -F 'more tasks' text
+	run -1 grep -F 'more tasks' text
 	page_tells_report busy.hws --rows 2
 	grep -qF '... and 300 more tasks' text
 }
@@ -78,11 +78,11 @@ page_tells_report() {
 @test "Top-down trees of the run and of each phase are on the page, with their verdicts" {
 	"$TOOLS/top_down_run" counted.hws
 	page_tells_report counted.hws
-	sed '/^Phases$/q' text | grep -qP '^Retiring.*\t46\.0%\tslots\t'
+	sed '/^Phases$/q' text | grep -P '^Retiring.*\t46\.0%\tslots\t'
 	sed -n '/^A 50.0% of the task/,/^B /p' text >waiting
 	grep -qP '^Slow PAUSE bottleneck\t84\.0%\tcycles\t' waiting
 	grep -q '^Bottleneck: Backend bound.*Slow PAUSE$' waiting
-	sed -n '/^B 50.0% of the task/,$p' text | grep -qP '^Retiring.*\t90\.0%\tslots\t'
+	sed -n '/^B 50.0% of the task/,$p' text | grep -P '^Retiring.*\t90\.0%\tslots\t'
 }
 
 @test "regions leaves a page, also for vectors alone" {
@@ -95,7 +95,7 @@ page_tells_report() {
 	hwsamp regions -o vectors --max-k 2 run.bb
 	text_of vectors/report.html >text
 	grep -qx Similarity text
-	run ! grep -qx Timeline text
+	run -1 grep -qx Timeline text
 	grep -qP '^2 regions of 8 intervals' text
 	grep -qP '\t62\.5%\t5\.00\t100 instructions\t' text
 }

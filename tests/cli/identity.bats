@@ -31,13 +31,15 @@ load stress
 	LINGER=ended "$program" 0.5 go 3>&- &
 	target=$!
 	eventually 20 runs $target name
-	cp "$SPINNER_B" new && mv new $'old\nname'
+	cp "$SPINNER_B" new
+	mv new $'old\nname'
 	{
-		eventually 60 is_recording r.hws && touch go
-		eventually 60 test -e ended && eventually 60 has_named r.hws spin_a
+		eventually 60 is_recording r.hws && touch go && eventually 60 test -e ended &&
+			eventually 60 has_named r.hws spin_a || echo 'gave up' >waiting
 		kill $target
 	} 3>&- &
 	record_report r -p $target
+	[[ ! -e waiting ]]
 	expect r 'in("spin_a") > 300 and in("spin_b") == 0 and (.objects[0].object | endswith("/old?name"))'
 }
 
@@ -65,7 +67,7 @@ load stress
 	"$LIVES" grow 0.01 go 0.02 >count 3>&- &
 	target=$!
 	record_report r -F 4000 -p $target -- sh -c "touch go; tail -s 0.1 --pid=$target -f /dev/null" 2>log ||
-		{ kill $target && false; }
+		{ kill $target; false; }
 	doubtful=$(sed -n 's/.* and \([0-9]*\) of them may not be sampled/\1/p' log)
 	expect r "[.tasks[] | select(.pid == $target and .tid != .pid and .samples > 0)] | length >= $(<count) - ${doubtful:-0}"
 }
@@ -107,9 +109,10 @@ load stress
 	expect r '(.tasks | length) > 1900 and in("spin") > 3000 and .lost == 0'
 	expect r '([.functions[] | select(.start == null).samples] | add // 0) <= .samples / 100'
 	cat kilobytes
-	# The last second's tasks are held, so memory steps up when a busy host frees up. Keeping
-	# every task would add more than twice this in each round.
-	awk 'NR > 1 && $1 - before < 230 { flat = 1 } { before = $1 } END { exit !flat }' kilobytes
+	# A task takes about 1 kB. The last second's are held, which are at most 500 however busy the
+	# host is. Keeping every task would add 1,500 after the first round.
+	mapfile -t rounds <kilobytes
+	((${#rounds[@]} == 4 && rounds[0] > 0 && rounds[3] - rounds[0] < 690))
 }
 
 @test "after mappings were lost, the report says so and /proc repairs them" {

@@ -12,7 +12,7 @@ commands() {
 }
 
 @test "the installed program has the version of dkms.conf, and names no path of the checkout" {
-	[[ $("$ROOT/opt/x/bin/hwsamp" --version) == "hwsamp $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$TOP/dkms.conf")" ]]
+	expect_same "$("$ROOT/opt/x/bin/hwsamp" --version)" "hwsamp $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$TOP/dkms.conf")"
 	readelf -p .rodata "$ROOT/opt/x/bin/hwsamp" | grep -av 'bpf/\|include/\|\.\./' >texts
 	run -1 grep -aF "$TOP/" texts
 }
@@ -21,7 +21,8 @@ commands() {
 	for command in doctor top record report view regions export estimate tma merge reuse; do
 		commands | grep -x "$command"
 	done
-	for command in $(commands); do
+	listed=$(commands)
+	for command in $listed; do
 		hwsamp "$command" --help | grep -A1 '^Examples:' | grep "hwsamp $command"
 		grep -x "\.SH EXAMPLES" "$ROOT/opt/x/share/man/man1/hwsamp-$command.1"
 		grep "^hwsamp-$command \\\\- [a-z]" "$ROOT/opt/x/share/man/man1/hwsamp-$command.1"

@@ -48,7 +48,7 @@ teardown() {
 @test "a perf map that is stale, a pipe or a link is not believed" {
 	toy="exec $WORKLOADS/toy_jit none 0.1"
 	record_report stale -- sh -c "echo nonsense >/tmp/perf-\$\$.map; touch -d -1hour /tmp/perf-\$\$.map; $toy"
-	expect stale 'all(.caveats[]; test("lacks names") | not)'
+	expect stale 'none(.caveats[]; test("lacks names"))'
 	for make in mkfifo 'ln -s /dev/zero'; do
 		record_report "${make% *}" -- sh -c "$make /tmp/perf-\$\$.map; $toy" 2>log
 		grep 'warning: JIT code of process .* not a regular file' log

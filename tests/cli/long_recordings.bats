@@ -79,7 +79,8 @@ FAST=(--user -e cpu-clock -F 20000)
 	hwsamp record --user -e cpu-clock -o r.hws -- "$SPINNER_A" 0.1 go 3>&- &
 	eventually 60 is_recording r.hws
 	run hwsamp record -o r.hws -- true
-	touch go && wait $!
+	touch go
+	wait $!
 	[[ $status == 1 && $output == *"another hwsamp is recording to r.hws"* ]]
 	hwsamp report r.hws --json >r.json
 	expect r '.truncated == false and in("spin_a") > 50'

@@ -14,7 +14,7 @@ expect_far_markers() {
 		[[ $file != */$1 ]] || far=$((far + (address >= FAR)))
 	done <out/regions.csv
 	((far > 0))
-	expect_json out/regions.json 'all(.notes[]; contains("no usable marker") | not)'
+	expect_json out/regions.json 'none(.notes[]; contains("no usable marker"))'
 }
 
 @test "a second code segment gets markers, in a program and in a library" {

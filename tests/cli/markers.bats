@@ -52,7 +52,7 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 	for flags in '-static -s' '-no-pie -fcf-protection -fno-asynchronous-unwind-tables -s'; do
 		# shellcheck disable=SC2086
 		gcc -O2 $flags -pthread -o program "$SOURCE" 2>/dev/null
-		choose_regions --for gem5 -- ./program plain 50 result
+		choose_regions --for gem5 --no-programs -- ./program plain 50 result
 		same_result_thrice
 		judge "$CLOSE" ./program plain 50 result
 	done
@@ -67,7 +67,7 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 }
 
 @test "time in code that is generated at run time is announced" {
-	run hwsamp regions --repeatable -o out -- "$WORKLOADS/toy_jit" none 0.05
+	run -0 hwsamp regions --repeatable -o out -- "$WORKLOADS/toy_jit" none 0.05
 	[[ $output =~ (9[0-9]|100)'% of that is in code generated at run time' ]]
 }
 
@@ -89,7 +89,8 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 	chmod 777 "$home"
 	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
 	run "${as_user[@]}" env -C "$home" taskset -c "$cpu" ./hwsamp regions --repeatable -o out -- ./repeatable threads 20 result
-	mv "$home"/* . && rmdir "$home"
+	mv "$home"/* .
+	rmdir "$home"
 	((status == 0))
 	same_result_thrice
 	expect_json out/regions.json '.intervals.length | length > 50'
@@ -128,8 +129,12 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 	same_result_thrice
 	grep -q libwork.so out/regions.csv
 	judge "$CLOSE" "$PROGRAM" reloading 60 result "$LIBRARY"
-	run hwsamp regions --repeatable -o gem5 --for gem5 -- "$PROGRAM" reloading 60 result "$LIBRARY"
-	[[ $output == *'link the program statically'* ]] || run -1 grep libwork.so gem5/regions.csv
+	run hwsamp regions --repeatable -o gem5 --for gem5 --no-programs -- "$PROGRAM" reloading 60 result "$LIBRARY"
+	if ((status)); then
+		[[ $status == 1 && $output == *'link the program statically'* ]]
+	else
+		run -1 grep libwork.so gem5/regions.csv
+	fi
 }
 
 @test "of a command's processes the busiest is taken, or the one named" {
@@ -159,10 +164,10 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 	run -0 hwsamp regions --repeatable -o out -- sh -c "$script" "$PROGRAM" < <(cat input)
 	[[ $(grep -c '^shown\|^also' <<<"$output") == 2 ]]
 	same_result_thrice
-	[[ $(head -6 environment) == "$(tail -6 environment)" ]]
+	expect_same "$(head -6 environment)" "$(tail -6 environment)"
 	cmp input out/stdin
 	hwsamp regions --repeatable -o out -- sh -c "$script" "$PROGRAM" <input
-	[[ $(sort -u result) == "$(cksum <input)" ]]
+	expect_same "$(sort -u result)" "$(cksum <input)"
 	hwsamp regions -o out -- "$PROGRAM" plain 20 /dev/null <input
 	expect_json out/regions.json '.provenance.standard_input | endswith("/input")'
 }
@@ -208,7 +213,8 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 	branch=0x$(objdump -d --disassemble=visit "$WORKLOADS/by_address" | awk -F'[ :]+' '/\tjn?e /{ print $2 }')
 	read -r start size _ < <(nm -S "$WORKLOADS/by_address" | grep ' visit$')
 	[[ $branch == 0x?* ]]
-	for address in $(jq -r '.regions[] | .start.address, .end.address | values' out/regions.json); do
+	addresses=$(jq -r '.regions[] | .start.address, .end.address' out/regions.json | grep 0x)
+	for address in $addresses; do
 		((address <= branch || address >= 0x$start + 0x$size))
 	done
 }

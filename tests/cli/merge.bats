@@ -11,7 +11,8 @@ setup_file() {
 }
 
 setup() {
-	cd "$BATS_TEST_TMPDIR" && cp "$BATS_FILE_TMPDIR"/* .
+	cd "$BATS_TEST_TMPDIR"
+	cp "$BATS_FILE_TMPDIR"/* .
 	family=$(jq .samples family.json) hop=$(jq .samples hop.json)
 }
 
@@ -40,7 +41,7 @@ samples() { hwsamp report mix.hws --json "$@" | jq .samples; }
 
 @test "workloads begin together, or keep their distance by the clock" {
 	first() { hwsamp view "$1" --workload "$2" | awk 'NR == 1 { print $1 }'; }
-	[[ $(first mix.hws 0) == "$(first mix.hws 1)" ]]
+	expect_same "$(first mix.hws 0)" "$(first mix.hws 1)"
 	hwsamp merge --align clock -o clock.hws family.hws hop.hws
 	report clock.hws
 	expect r "(.end_ns - .start_ns) - ($(jq .end_ns hop.json) - $(jq .start_ns family.json)) | fabs < 5e6"
@@ -50,7 +51,8 @@ samples() { hwsamp report mix.hws --json "$@" | jq .samples; }
 
 @test "each run has its own id, which a mix keeps" {
 	ids() { hwsamp view "$1" | grep -o ' run_id=[1-9][0-9]*' | sort -u; }
-	[[ $(ids mix.hws | wc -l) == 2 && $(ids mix.hws) == "$(ids family.hws && ids hop.hws)" ]]
+	[[ $(ids mix.hws | wc -l) == 2 ]]
+	expect_same "$(ids mix.hws)" "$(ids family.hws && ids hop.hws)"
 }
 
 @test "a rotated mix can be joined again, however it was aligned" {
@@ -95,7 +97,8 @@ samples() { hwsamp report mix.hws --json "$@" | jq .samples; }
 	facts() { jq -c '.samples, .functions, [.workloads[] | [.workload, .samples]], [.tasks[] | [.id, .samples]]' r.json; }
 	for filter in --workload=2 '--workload=1-2 --time=0.05-' --comm=second "--cpu=$(hwsamp view hop.hws | awk '/ sample / { cpu = $2 } END { print substr(cpu, 4) }')"; do
 		# shellcheck disable=SC2086
-		hwsamp merge -o part.hws family.hws hop.hws family.hws $filter && report mix.hws $filter
+		hwsamp merge -o part.hws family.hws hop.hws family.hws $filter
+		report mix.hws $filter
 		expect r ".samples > 0 and .samples <= 2 * $family + $hop"
 		facts >wanted
 		report part.hws
@@ -140,9 +143,9 @@ samples() { hwsamp report mix.hws --json "$@" | jq .samples; }
 	rm program
 	report converted.hws
 	expect r 'in("spin_a") > 50 and .source == "perf.data"'
-	[[ $(jq -c '.functions, .objects' r.json) == "$(jq -c '.functions, .objects' direct.json)" ]]
+	expect_same "$(jq -c '.functions, .objects' r.json)" "$(jq -c '.functions, .objects' direct.json)"
 	report m.hws --workload 1
-	[[ $(jq -c .functions r.json) == "$(jq -c .functions direct.json)" ]]
+	expect_same "$(jq -c .functions r.json)" "$(jq -c .functions direct.json)"
 }
 
 @test "real branch stacks and fork storms survive conversion" {

@@ -77,6 +77,7 @@ serve() {
 		cp other "try$try"
 		[[ $(stat -c %i "try$try") != "$inode" ]] || { mv "try$try" app && break; }
 	done
+	[[ -e app ]] || echo '# another file took the inode number, so its generation is not tested' >&3
 	[[ -e app ]] || cp other app
 	report - < <(cat perf.data)
 	unnamed_because 'written anew|replaced'
@@ -119,7 +120,7 @@ serve() {
 		report run.hws --symfs wrong
 		unnamed_because 'another build|other code'
 		grep "refused $PWD/app" warnings
-		[[ $options == *none ]] || { report run.hws --symfs split && mostly_in hot; }
+		[[ $options == *none ]] || { report run.hws --symfs split; mostly_in hot; }
 		report run.hws --symfs whole
 		mostly_in hot
 		has_lines

@@ -12,12 +12,12 @@ perf_record() {
 # usage: agrees_with_perf FILE, on samples per object and per function of the workload
 agrees_with_perf() {
 	hwsamp report "$1" --json >report.json
-	expect_json report.json '.source == "perf.data" and .samples > 50 and (.truncated | not)'
+	expect_json report.json '.source == "perf.data" and .samples > 50 and .truncated == false'
 	perf script -i "$1" -G -F ip,sym,dso | tr -d '()' >perf.txt
-	diff <(awk '$1 !~ /^ffff/ { print $NF }' perf.txt | sort | uniq -c | awk '{ print $2, $1 }' | sort) \
-		<(jq -r '.objects[] | select(.object != "[kernel]") | "\(.object) \(.samples)"' report.json | sort)
-	diff <(awk '$2 ~ /^phase_/ { print $2 }' perf.txt | sort | uniq -c | awk '{ print $2, $1 }' | sort) \
-		<(jq -r '.functions[] | select(.name // "" | startswith("phase_")) | "\(.name) \(.samples)"' report.json | sort)
+	expect_same "$(awk '$1 !~ /^ffff/ { print $NF }' perf.txt | sort | uniq -c | awk '{ print $2, $1 }' | sort)" \
+		"$(jq -r '.objects[] | select(.object != "[kernel]") | "\(.object) \(.samples)"' report.json | sort)"
+	expect_same "$(awk '$2 ~ /^phase_/ { print $2 }' perf.txt | sort | uniq -c | awk '{ print $2, $1 }' | sort)" \
+		"$(jq -r '.functions[] | select(.name // "" | startswith("phase_")) | "\(.name) \(.samples)"' report.json | sort)"
 }
 
 @test "recordings from real hardware give their expected figures" {
@@ -43,16 +43,16 @@ agrees_with_perf() {
 	need_shared perfdata
 	for name in systemwide-fork-storm pebs-group-lost pipe-group hybrid-raptorlake; do
 		file=$SHARED/perfdata/$name
-		diff <(hwsamp view "$file.data" | grep -o ' event=[^ ]*' | sort | uniq -c | awk '{ print $2, $1 }' | sort) \
-			<(jq -r '.events[] | select(.samples > 0) | "event=\(.name) \(.samples)"' "$file.expected.json" | sort)
+		expect_same "$(hwsamp view "$file.data" | grep -o ' event=[^ ]*' | sort | uniq -c | awk '{ print $2, $1 }' | sort)" \
+			"$(jq -r '.events[] | select(.samples > 0) | "event=\(.name) \(.samples)"' "$file.expected.json" | sort)"
 	done
 }
 
 @test "PEBS loads keep their address, latency and data source" {
 	need_shared perfdata
 	file=$SHARED/perfdata/pebs-load-latency
-	diff <(hwsamp view "$file.data" | sed -nE 's/.*\.T([0-9]+) sample .* (ip=\S+) .* (address=.*)/\1 \2 \3/p') \
-		<(jq -r '.memory_samples[] | "\(.tid) ip=\(.ip) address=\(.addr) latency=\(.weight) data_source=\(.data_src)"' "$file.expected.json")
+	expect_same "$(hwsamp view "$file.data" | sed -nE 's/.*\.T([0-9]+) sample .* (ip=\S+) .* (address=.*)/\1 \2 \3/p')" \
+		"$(jq -r '.memory_samples[] | "\(.tid) ip=\(.ip) address=\(.addr) latency=\(.weight) data_source=\(.data_src)"' "$file.expected.json")"
 	hwsamp report "$file.data" --json >report.json
 	expect_json report.json '.loads.sources | map([.source, .samples]) == [["L1", 4], ["fill buffer", 5], ["L2", 1], ["L3", 4]]'
 	expect_json report.json '.loads | .median_cycles == 89 and .p99_cycles == 249'
@@ -106,7 +106,8 @@ agrees_with_perf() {
 		[[ ${stderr-} == *"refused $PWD/program: its build id differs"*--symfs* ]]
 	done
 	hwsamp report perf.data --json >refused.json
-	expect_json refused.json '.functions[0].name == null and .blocks[0].instructions == null'
+	expect_json refused.json '.functions[0].samples > 0 and .functions[0].name == null and
+		.blocks[0].instructions == null'
 	for directory in flat tree; do
 		hwsamp report perf.data --json --symfs "$directory" >found.json
 		expect_json found.json '.functions[0].name != null and .blocks[0].instructions > 1'
@@ -157,8 +158,8 @@ agrees_with_perf() {
 		perf_record "threads$options" --threads $options -- \
 			sh -c '"$0" AB 0.1 & "$0" BA 0.1; wait' "$WORKLOADS/phases"
 		agrees_with_perf "threads$options"
-		diff <(perf script -i "threads$options" --ns -F time | tr -d ' :' | sort -n) \
-			<(hwsamp view "threads$options" | awk '/ sample / { print $1 }')
+		expect_same "$(perf script -i "threads$options" --ns -F time | tr -d ' :' | sort -n)" \
+			"$(hwsamp view "threads$options" | awk '/ sample / { print $1 }')"
 	done
 }
 
@@ -198,7 +199,7 @@ agrees_with_perf() {
 	need_shared perfdata
 	for name in lbr-sandybridge-systemwide lbr-skylakesp-multiproc pebs-load-latency; do
 		hwsamp merge -o copy.hws "$SHARED/perfdata/$name.data"
-		diff <(hwsamp report copy.hws --json | jq '{branches, loads}') \
-			<(hwsamp report "$SHARED/perfdata/$name.data" --json | jq '{branches, loads}')
+		expect_same "$(hwsamp report copy.hws --json | jq '{branches, loads}')" \
+			"$(hwsamp report "$SHARED/perfdata/$name.data" --json | jq '{branches, loads}')"
 	done
 }

@@ -3,13 +3,14 @@
 load ../common
 load ../sources
 
-usable_sources() {
-	hwsamp doctor --json | jq -r '.checks[] | select(.available).name' | grep -xE 'kmod|bpf|perf'
+setup_file() {
+	SOURCES=$(hwsamp doctor --json | jq -r '.checks[] | select(.available).name' | grep -xE 'kmod|bpf|perf')
+	export SOURCES
 }
 
 @test "each source follows the threads and children of a command and of a process" {
-	[[ $(usable_sources) == *perf* ]]
-	for source in $(usable_sources); do
+	[[ $SOURCES == *perf* ]]
+	for source in $SOURCES; do
 		hwsamp record --source "$source" -o out.hws -- "$WORKLOADS/family" 0.1 >ids
 		expect_family out.hws "$source" ids
 		record_waiting_family "$source"
@@ -17,12 +18,12 @@ usable_sources() {
 }
 
 @test "each source attaches to lists of processes, with their descendants, and of threads" {
-	for source in $(usable_sources); do check_attaching "$source"; done
+	for source in $SOURCES; do check_attaching "$source"; done
 }
 
 @test "attaching to its own parent leaves hwsamp out, and a missing id is named" {
 	bash -c 'hwsamp record -F 5000 -o out.hws -p $$ --duration 0.3; true'
-	hwsamp report out.hws --json | json_holds 'all(.tasks[]; .comm != "hwsamp")'
+	hwsamp report out.hws --json | json_holds 'none(.tasks[]; .comm == "hwsamp")'
 	run -1 hwsamp record -p "$$, 2147483647"
 	[[ $output == *'there is no process 2147483647'* ]]
 	run -1 hwsamp record -t 2147483647
@@ -47,14 +48,14 @@ expect_shares_of_perf() {
 	local command name source recorders=()
 	command=$("$SHARED/judge/workloads-open" . "$1" | cut -f3)
 	name=$(basename "${command%% *}")
-	for source in $(usable_sources); do
+	for source in $SOURCES; do
 		recorders+=(hwsamp record --source "$source" -e cpu-clock -F 7919 -o "$source.hws" --)
 	done
 	eval "${recorders[*]} perf record -q -B -N --no-bpf-event -e cpu-clock -F 7901 -o perf.data -- $command" >/dev/null
 	perf report -i perf.data --stdio -n --comms "$name" --sort dso 2>/dev/null |
 		awk '/%/ && !/^#/ { print $3, $2 }' | sed 's/kernel.kallsyms/kernel/' |
 		jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' >perf.json
-	for source in $(usable_sources); do
+	for source in $SOURCES; do
 		hwsamp report "$source.hws" --comm "$name" --json | jq --slurpfile perf perf.json '
 			def shares: add as $all | map_values(100 * . / $all);
 			($perf[0] | shares) as $theirs |
@@ -137,7 +138,7 @@ top_function() {
 	run -139 hwsamp record -o out.hws -- sh -c 'kill -SEGV $$'
 	[[ $(echo words | hwsamp record -o out.hws -- cat) == words ]]
 	inherited='ulimit -n; ls /proc/self/fd; grep "Sig[IB]" /proc/self/status'
-	[[ $(hwsamp record -o out.hws -- sh -c "$inherited") == "$(sh -c "$inherited")" ]]
+	expect_same "$(hwsamp record -o out.hws -- sh -c "$inherited")" "$(sh -c "$inherited")"
 }
 
 @test "--duration and SIGTERM both leave a whole file" {
@@ -186,7 +187,7 @@ top_function() {
 	[[ $(grep -c ' fork ' events) == 3 ]]
 	grep " session .* evidence=$(hwsamp report out.hws --json | jq -r .evidence) " events
 	grep -E ' stream .* unit=(nanoseconds|cycles|instructions) ' events
-	[[ $(awk '$4 == "sample"' events | wc -l) == $(hwsamp report out.hws --json | jq .samples) ]]
+	expect_same "$(awk '$4 == "sample"' events | wc -l)" "$(hwsamp report out.hws --json | jq .samples)"
 	grep -E " W0\.T$(awk '/child/ { print $3 }' ids) sample .* at=spin_child\+0x" events
 }
 

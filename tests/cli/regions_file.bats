@@ -113,13 +113,13 @@ profile() {
 }
 
 @test "vectors of one thread, or filtered beyond repair, give no counts from the start" {
-	{ profile '%.0s%.0s' && echo '# Thread 2'; } >second.bb
-	{ profile '%.0s%.0s' && echo '# Thread 1'; } >only.bb
+	{ profile '%.0s%.0s'; echo '# Thread 2'; } >second.bb
+	{ profile '%.0s%.0s'; echo '# Thread 1'; } >only.bb
 	cp only.bb first.bb
 	cp second.bb first.bb.2
-	{ echo 'P: 3' && cat only.bb; } >pin.bb
+	{ echo 'P: 3'; cat only.bb; } >pin.bb
 	profile '# Slice ending at %d global %d\n' >share.bb
-	{ cat only.bb && printf 'Dynamic instruction count 4000\nDynamic unfiltered instruction count 6000\n'; } >totals.bb
+	{ cat only.bb; printf 'Dynamic instruction count 4000\nDynamic unfiltered instruction count 6000\n'; } >totals.bb
 	for case in second:thread first:thread pin:thread share:thread totals:filter; do
 		hwsamp regions -o out "${case%:*}.bb"
 		[[ ! -e out/regions.csv ]]

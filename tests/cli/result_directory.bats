@@ -6,7 +6,7 @@ load ../regions
 
 # usage: regions_of [ARGUMENT]
 regions_of() {
-	hwsamp regions -o out --for gem5 -- "$WORKLOADS/repeatable" plain 20 /dev/null "$@"
+	hwsamp regions -o out --for gem5 --no-programs -- "$WORKLOADS/repeatable" plain 20 /dev/null "$@"
 }
 
 contents() {

@@ -84,16 +84,18 @@ record_loop() {
 }
 
 @test "a cut file is read up to the cut, and damage is named" {
-	make_usf --loop 100 | head -c 1000 >cut.usf
+	make_usf --loop 100 >cut.usf
+	truncate -s 1000 cut.usf
 	run -0 hwsamp reuse cut.usf
 	[[ $output == *'15 samples'*truncated* ]]
-	make_usf --loop 100 --bzip2 | head -c -100 >cut.usf
+	make_usf --loop 100 --bzip2 >cut.usf
+	truncate -s -100 cut.usf
 	run -0 hwsamp reuse cut.usf
 	[[ $output == *truncated* ]]
 	head -c 30 cut.usf >header.usf
 	run -1 hwsamp reuse header.usf
 	[[ $output == *'header'*'cut short'* ]]
-	{ make_usf 0:1 && printf '\7'; } >tag.usf
+	{ make_usf 0:1; printf '\7'; } >tag.usf
 	run -1 hwsamp reuse tag.usf
 	[[ $output == *'unknown type 7'* ]]
 	run -1 hwsamp reuse "$TOP/LICENSE"
@@ -113,7 +115,7 @@ record_loop() {
 	expect_json usf.json --slurpfile recorded out.json '.upper_bound and .knees[0].bytes == 192512
 		and (.samples | add) == ($recorded[0].samples | add) and .not_reused < 0.1'
 	hwsamp reuse word.hws --json --line-size 8 >out.json
-	expect_json out.json '(.upper_bound | not) and .knees[0].bytes == 24064'
+	expect_json out.json '.upper_bound == false and .knees[0].bytes == 24064'
 	run -0 hwsamp reuse word.hws
 	[[ $output == *'(upper bound)'*'up to 8 times'* ]]
 }

@@ -5,8 +5,8 @@ export LIVES=$WORKLOADS/lives
 
 # usage: record_report NAME RECORD_ARGUMENT...   Leaves NAME.hws and NAME.json.
 record_report() {
-	hwsamp record --user -e cpu-clock -o "$1.hws" "${@:2}"
-	hwsamp report "$1.hws" --json >"$1.json"
+	hwsamp record --user -e cpu-clock -o "$1.hws" "${@:2}" &&
+		hwsamp report "$1.hws" --json >"$1.json"
 }
 
 # usage: expect NAME EXPRESSION   In it, in(F) is the number of samples in the function F.
@@ -23,7 +23,7 @@ is_recording() {
 
 # Code that only /proc leads to is safe once the recorder has got this far.
 has_named() {
-	hwsamp view "$1" 2>/dev/null | grep -q " at=$2+"
+	hwsamp view "$1" 2>/dev/null | grep " at=$2+" >/dev/null
 }
 
 is_zombie() {

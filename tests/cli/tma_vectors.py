@@ -29,7 +29,7 @@ def node_faults(row, node, tolerance):
             yield f"is {node['percent']} and should have no value"
         return
     expected = float(row["table_percent"] or row["percent"])
-    if node["percent"] is None or abs(node["percent"] - expected) > tolerance:
+    if node["percent"] is None or not abs(node["percent"] - expected) <= tolerance:
         yield f"is {node['percent']}, not {expected}"
     if row["over"] and row["status"] != "differs" and node["over"] != (row["over"] == "1"):
         yield f"has over = {node['over']}"

@@ -49,7 +49,7 @@ setup_file() {
 	grep -qx hello errors
 	grep -q 'status 3' errors
 	expect_lines lines --arg name phases "[$LAST | .function] | sort == [\"phase_a\", \"phase_b\"]"
-	expect_lines lines 'any(.[1:-1][]; all(.tasks[]; .comm != "phases"))'
+	expect_lines lines 'any(.[1:-1][]; none(.tasks[]; .comm == "phases"))'
 }
 
 @test "lines are flushed as they come, and a reader that leaves ends top and its command" {
@@ -65,7 +65,7 @@ setup_file() {
 	hwsamp record -o r -- $'./\e[2J\xff"<b>' A 0.1
 	hwsamp top r -b >text
 	grep -qF '?[2J?"<b>' text
-	run ! grep -qP '\x1b' text
+	run -1 grep -qP '\x1b' text
 	hwsamp top r --json >lines
 	expect_lines lines 'last.tasks[0].comm == "?[2J?\"<b>"'
 }

@@ -41,7 +41,8 @@ see_again() {
 }
 
 is_plain() {
-	! screen -e | LC_ALL=C grep -P '\e\[[34][0-8]\b|[\x80-\xff]'
+	screen -e >styled
+	run -1 env LC_ALL=C grep -P '\e\[[34][0-8]\b|[\x80-\xff]' styled
 }
 
 has_modes_restored() {
@@ -82,7 +83,7 @@ has_ended() {
 	hwsamp report top-1.hws --json >first.json
 	hwsamp report top-2.hws --json >second.json
 	expect_json first.json '.functions[0].name == "phase_a" and all(.functions[]; .name != "phase_b")'
-	expect_json second.json '[.tasks[].comm] == ["phases", "phases"] and (.truncated | not)
+	expect_json second.json '[.tasks[].comm] == ["phases", "phases"] and .truncated == false
 		and ([.functions[:2][].name] | sort) == ["phase_a", "phase_b"]'
 	hwsamp regions -o regions top-2.hws
 }
@@ -208,7 +209,7 @@ has_ended() {
 @test "without UTF-8 or colour, letters carry the meaning" {
 	replay_at_50s 100 28
 	save_screen drawn
-	screen -e | grep -qP '\e\[(48;5;\d+|4[1-7])m'
+	screen -e | grep -P '\e\[(48;5;\d+|4[1-7])m'
 	close_screen
 	replay_at_50s 100 28 'NO_COLOR=1 LC_ALL=C'
 	see '\| +A{10}B{10}C{5}\|' 'CPU%v'

@@ -8,7 +8,8 @@ setup_file() {
 }
 
 @test "each command takes -h, and no heading of its help is empty" {
-	for command in $(hwsamp --help | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p'); do
+	commands=$(hwsamp --help | grep -oP '^  \K[a-z]+(?=  )')
+	for command in $commands; do
 		hwsamp "$command" -h >help
 		cmp help <(hwsamp "$command" --help)
 		run -1 grep -Pzo '\n [A-Z][^\n]*:\n\n' help

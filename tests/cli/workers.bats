@@ -6,7 +6,9 @@ load ../common
 PROGRAM=$WORKLOADS/repeatable
 
 @test "behind a wrapper, the worker is described with its own arguments, directory, input and variables" {
-	mkdir inner && echo data >inner/input && cp "$PROGRAM" inner/worker
+	mkdir inner
+	echo data >inner/input
+	cp "$PROGRAM" inner/worker
 	printf '#!/bin/bash\ncd inner\nPATH=.:$PATH SIZE="very large" worker plain 20 /dev/null <input\ntrue\n' >run.sh
 	chmod +x run.sh
 	SECRET=hidden hwsamp regions -o out --for looppoint -- ./run.sh
@@ -14,7 +16,8 @@ PROGRAM=$WORKLOADS/repeatable
 		.directory == "\($here)/inner" and .standard_input == "\($here)/inner/input" and
 		any(.environment[]; . == "SIZE=very large") and all(.environment[]; test("^(SECRET|PWD|HWSAMP)") | not)'
 	hwsamp export out --format looppoint
-	printf '#!/bin/sh\necho "$* $SIZE $PWD $(cat)"\n' >stand-in && chmod +x stand-in
+	printf '#!/bin/sh\necho "$* $SIZE $PWD $(cat)"\n' >stand-in
+	chmod +x stand-in
 	[[ $(SNIPER=$PWD/stand-in out/looppoint/sniper.sh 1) == *worker*plain*' very large '*'/inner data' ]]
 }
 

@@ -12,11 +12,11 @@ expect_read_whole() {
 	hwsamp export out --format simpoint
 	"$SIMPOINT" -loadFVFile out/simpoint/run.bb -maxK 4 -fixedLength off -saveLabels labels \
 		-saveVectorWeights read.weights -saveSimpoints points -saveSimpointWeights weights >log
-	[[ $(wc -l <labels) == $(jq '.intervals.length | length' out/regions.json) ]]
+	expect_same "$(wc -l <labels)" "$(jq '.intervals.length | length' out/regions.json)"
 	run -1 grep '^-1' points
 	awk 'NR == FNR { count = split($0, field, /[: ]+/); for (i = 3; i <= count; i += 2) sum[NR] += field[i]
 			all += sum[NR]; next }
-		{ ratio = $1 / (sum[FNR] / all); if (ratio < 0.9999 || ratio > 1.0001) exit 1; read++ }
+		{ ratio = $1 / (sum[FNR] / all); if (!(ratio >= 0.9999 && ratio <= 1.0001)) exit 1; read++ }
 		END { if (!read) exit 1 }' out/simpoint/run.bb read.weights
 }
 

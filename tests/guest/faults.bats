@@ -49,7 +49,7 @@ as_nobody() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	done
 	for source in kmod bpf perf; do eventually 60 is_recording $source.hws; done
 	"$SPINNER_A" 600 3>&- &
-	for ((i = 0; i < ${HOTPLUG_ROUNDS:-3}; i++)); do echo 1 >$ONLINE && echo 0 >$ONLINE; done
+	for ((i = 0; i < ${HOTPLUG_ROUNDS:-3}; i++)); do echo 1 >$ONLINE; echo 0 >$ONLINE; done
 	echo 1 >$ONLINE
 	kill $!
 	taskset -c 1 nice "$SPINNER_B" 600 3>&- &
@@ -66,7 +66,8 @@ as_nobody() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 }
 
 @test "on a full disk it stops with that cause, and what it wrote can be read" {
-	mkdir small && mount -t tmpfs -o size=1m none small
+	mkdir small
+	mount -t tmpfs -o size=1m none small
 	hwsamp record --user -e cpu-clock -o small/r.hws -- "$SPINNER_A" 600 2>log 3>&- &
 	recorder=$! exit_status=0
 	eventually 120 sh -c 'hwsamp view small/r.hws 2>&1 | grep -q at=spin_a'

@@ -102,7 +102,7 @@ overfill_ring() {
 	done
 	run -0 hwsamp record --no-tma -o r -F 4000 -- true
 	[[ $output == *'sampling at 500 Hz'* ]]
-	hwsamp view r | grep -q ' frequency=500 '
+	hwsamp view r | grep ' frequency=500 '
 }
 
 @test "a counter that is crowded off the PMU is told of, and comes back" {
@@ -131,7 +131,7 @@ overfill_ring() {
 	pmu_set fault no-interrupts
 	run -0 hwsamp record --no-tma -o r -- true
 	[[ $output == *'evidence timer'* ]]
-	hwsamp report r | grep -q 'cycles opens, but gives no samples'
+	hwsamp report r | grep 'cycles opens, but gives no samples'
 }
 
 @test "a task is sampled on both kinds of core, and grouped loads leave the module out" {
@@ -163,7 +163,7 @@ overfill_ring() {
 	EOF
 	hwsamp record --no-tma -o r -a --user -e cycles:pp -c 1600000 -- "$WORKLOADS/scripted" \
 		sample=0xffffffff81000000 sample=0x401000 spin=0.05
-	run distinct_samples
+	run -0 distinct_samples
 	[[ $output == *' ip=0x401000 '* && $output != *ip=0xffff* ]]
 }
 

@@ -107,7 +107,7 @@ in_background() {
 	run -0 hwsamp record -o r --user -- "$WORKLOADS/scripted" spin=0.2
 	[[ $output == *'evidence branches'* ]]
 	hwsamp tma --json r >out
-	expect_json out '(.trees | map(.pmu) == ["cpu_core"]) and all(.caveats[]; test("cpu_atom") | not)'
+	expect_json out '(.trees | map(.pmu) == ["cpu_core"]) and none(.caveats[]; test("cpu_atom"))'
 }
 
 @test "real CPUs: every CPU is sampled, named and counted again after a suspend" {
@@ -129,7 +129,7 @@ in_background() {
 
 play_ping_pong() {
 	coproc cat 3>&-
-	for _ in {1..100}; do echo >&"${COPROC[1]}" && read -ru "${COPROC[0]}"; done
+	for _ in {1..100}; do echo >&"${COPROC[1]}"; read -ru "${COPROC[0]}"; done
 	kill "$COPROC_PID"
 }
 

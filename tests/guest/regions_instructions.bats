@@ -20,7 +20,7 @@ teardown() {
 		(.regions | map({(.function): (.weight * 100 | round)}) | add) ==
 			{phase_a: 50, phase_b: 30, phase_c: 20}'
 	hwsamp export out --format champsim
-	hwsamp report out/sampling.hws | grep -q 'from source perf'
+	hwsamp report out/sampling.hws | grep 'from source perf'
 	expect_json out/regions.json '.notes == []'
 
 	run -1 hwsamp regions -o failed --for dynamorio -- false

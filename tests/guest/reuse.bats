@@ -25,7 +25,7 @@ DEFINITIONS='
 # usage: measure [OPTION...] -- SECONDS STEP...
 measure() {
 	local options=()
-	while [[ $1 != -- ]]; do options+=("$1") && shift; done
+	while [[ $1 != -- ]]; do options+=("$1"); shift; done
 	hwsamp reuse --json --reuse-period 10007 -e cpu-clock --user "${options[@]}" -- \
 		"$WORKLOADS/working_sets" "${@:2}" >out.json
 }

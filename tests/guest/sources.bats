@@ -67,7 +67,7 @@ has_threads() {
 		# shellcheck disable=SC2016 # jq's variable
 		expect_json report.json '[.tasks[] | select(.comm == "phases")][0] |
 			(.phase_totals | INDEX(.label)) as $phases |
-			[$phases[.phases[].label].functions[0] | select(.percent > 50).name] ==
+			[$phases[.phases[].label].functions[0] | select((.percent // 0) > 50).name] ==
 			["phase_a", "phase_b", "phase_a", "phase_c"]'
 	done
 }

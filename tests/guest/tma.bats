@@ -49,12 +49,13 @@ teardown() {
 }
 
 # usage: given_time SECONDS FUNCTION [ARGUMENT...]
-# A busy host gives the guest few turns a second, so a check may be repeated with longer runs.
+# A busy host gives the guest few turns a second, so a check may be repeated, aloud, with longer runs.
 given_time() {
 	local factor
 	for factor in 1 4 16; do
 		SPAN=$(awk "BEGIN { print $1 * $factor }")
 		"${@:2}" && return
+		echo "# ${*:2} failed with runs of $SPAN s" >&3
 	done
 	false
 }
@@ -167,5 +168,5 @@ each_core_has_its_tree() {
 	run -1 hwsamp tma recording
 	[[ $output == *'exposes no PMU'* ]]
 	hwsamp report recording --json >out
-	expect_json out '.top_down.trees == null and all(.tasks[]; .top_down == null)'
+	expect_json out '.top_down.trees == null and none(.tasks[]; .top_down != null)'
 }

@@ -11,7 +11,8 @@ setup_file() {
 
 teardown_file() {
 	for cgroup in /sys/fs/cgroup/{docker-*,plain,lxc.payload.jit}; do
-		echo 1 >"$cgroup/cgroup.kill" && eventually 20 rmdir "$cgroup"
+		echo 1 >"$cgroup/cgroup.kill"
+		eventually 20 rmdir "$cgroup"
 	done
 	eventually 10 rmmod hwsamp
 }
@@ -52,9 +53,10 @@ setup() {
 	outsider=$!
 	for source in kmod bpf perf; do
 		unshare -pf --mount-proc hwsamp record --source $source --user -e cpu-clock -a -o $source.hws -- \
-			unshare -pf "$SPINNER_A" 0.15 || break
+			unshare -pf "$SPINNER_A" 0.15 || failed=$source
 	done
 	kill $outsider
+	[[ -z ${failed-} ]]
 	hwsamp merge -o inside.hws kmod.hws bpf.hws perf.hws
 	hwsamp report inside.hws --json >inside.json
 	expect inside '([.tasks[] | select(.comm == "spinner_a" and .pid < 9 and .samples > 5)] | length) == 3 and

@@ -128,6 +128,8 @@ static double overlap_of(const struct hs_u64map *exact, u64 exact_sum,
 
 	hs_u64map_for_each(estimate, block)
 		sum += block->value;
+	if (sum == 0) /* fmin() would pass over the NaN, and find a perfect match. */
+		return 0;
 	hs_u64map_for_each(estimate, block)
 		overlap += fmin(block->value / sum,
 				(double)hs_u64map_get(exact, block->key) / exact_sum);

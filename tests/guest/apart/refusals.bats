@@ -24,7 +24,8 @@ expect_advice_on_signing() {
 	[[ $output == *"has ABI version 999, and this hwsamp needs"*"rmmod hwsamp"* ]]
 	expect_source bpf
 	grep 'warning: the loaded module has ABI version 999' log
-	rmmod hwsamp && insmod "$HWSAMP_KO"
+	rmmod hwsamp
+	insmod "$HWSAMP_KO"
 	expect_source kmod
 	rmmod hwsamp
 }

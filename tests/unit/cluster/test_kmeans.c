@@ -61,9 +61,9 @@ TEST(weights_pull_the_centre_and_the_representative)
 	hs_auto(hs_clustering) struct hs_clustering *found =
 		kmeans(&points, &(struct hs_kmeans_options){ .k = 1 });
 
-	assert_float_equal(found->centres[0], 9.81, 1e-5);
+	assert_near(found->centres[0], 9.81, 1e-5);
 	assert_int_equal(found->clusters[0].representative, 2);
-	assert_float_equal(found->clusters[0].weight, 100, 0);
+	assert_near(found->clusters[0].weight, 100, 0);
 }
 
 TEST(equal_points_make_one_cluster)
@@ -74,7 +74,7 @@ TEST(equal_points_make_one_cluster)
 		kmeans(&points, &(struct hs_kmeans_options){ .k = 50 });
 
 	assert_int_equal(found->k, 2);
-	assert_float_equal(found->distortion, 0, 0);
+	assert_near(found->distortion, 0, 0);
 }
 
 static void assert_settled(const struct hs_points *points, const struct hs_clustering *found)

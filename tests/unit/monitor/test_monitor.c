@@ -98,9 +98,9 @@ TEST(a_snapshot_shows_phases_sleep_and_load_and_never_changes)
 
 	assert_string_equal(marks, "  AAAA..BBBB");
 	assert_int_equal(rows->at[0].samples, 8000);
-	assert_float_equal(rows->at[0].cpu_percent, 80, 1e-6);
-	assert_float_equal(rows->at[1].cpu_percent, 25, 1e-6);
-	assert_float_equal(late_rows->at[0].cpu_percent, 100, 1e-6);
+	assert_near(rows->at[0].cpu_percent, 80, 1e-6);
+	assert_near(rows->at[1].cpu_percent, 25, 1e-6);
+	assert_near(late_rows->at[0].cpu_percent, 100, 1e-6);
 	assert_string_equal(hs_site_function(hs_row_brief(&rows->at[0])->hottest_function)->name,
 			    "late");
 }

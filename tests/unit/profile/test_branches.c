@@ -165,7 +165,7 @@ TEST(long_blocks_do_not_inflate_their_neighbours)
 		for (int j = 0; j < 10; j++)
 			short_weight += weight_at(0x1000 * j);
 	}
-	assert_float_equal(short_weight / samples / PERIOD, 10.0 / 210, 0.001);
+	assert_near(short_weight / samples / PERIOD, 10.0 / 210, 0.001);
 }
 
 TEST(ranges_that_the_code_rules_out_leave_the_ip)
@@ -314,7 +314,7 @@ TEST(latency_is_of_the_loads_that_have_one)
 	hs_loads_tally(&interval, &sample, 0);
 	hs_load_summary_of(&interval, &summary);
 	assert_int_equal(summary.all.samples, 101);
-	assert_float_equal(hs_load_mean_cycles(&summary.all), 50.5, 0);
+	assert_near(hs_load_mean_cycles(&summary.all), 50.5, 0);
 	assert_int_equal(summary.median_cycles, 50);
 	assert_int_equal(summary.p99_cycles, 99);
 	hs_interval_release(&interval);

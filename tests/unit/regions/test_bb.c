@@ -135,7 +135,7 @@ TEST(projection_is_the_same_on_every_vector_unit_and_keeps_distances)
 			after += plain[d] * plain[d];
 		stretch += after / before / byte_variance / HS_PROJECTED / 500;
 	}
-	assert_float_equal(stretch, 1, 0.1);
+	assert_near(stretch, 1, 0.1);
 }
 
 static struct hs_regions *choose(const char *text, struct hs_selection selection)
@@ -186,11 +186,11 @@ TEST(the_score_finds_the_number_of_phases)
 		weights[at < 50 || at >= 150 ? 0 : at < 110 ? 1 : 2] = region->weight;
 		assert_int_equal(region->start.count, at * 1000000);
 		assert_int_equal(region->end.count, (at + 1) * 1000000);
-		assert_float_equal(region->multiplier, 200 * region->weight, 1e-6);
+		assert_near(region->multiplier, 200 * region->weight, 1e-6);
 	}
-	assert_float_equal(weights[0], 0.5, 1e-6);
-	assert_float_equal(weights[1], 0.3, 1e-6);
-	assert_float_equal(weights[2], 0.2, 1e-6);
+	assert_near(weights[0], 0.5, 1e-6);
+	assert_near(weights[1], 0.3, 1e-6);
+	assert_near(weights[2], 0.2, 1e-6);
 }
 
 TEST(the_budget_is_used_and_kept)
@@ -232,7 +232,7 @@ TEST(lengths_follow_the_file)
 		for (size_t r = 0; r < regions->regions->len; r++)
 			covered += hs_region_at(regions, r)->multiplier *
 				   hs_region_at(regions, r)->length;
-		assert_float_equal(covered / cases[i].run, 1, 1e-6);
+		assert_near(covered / cases[i].run, 1, 1e-6);
 	}
 }
 

@@ -67,7 +67,7 @@ TEST(a_result_comes_back_whole)
 	assert_string_equal(loaded->provenance.environment[0], "OMP_NUM_THREADS=2");
 	assert_null(loaded->provenance.environment[1]);
 	assert_int_equal(hs_region_at(loaded, 0)->end.count, 5000000000);
-	assert_float_equal(hs_regions_simulated_percent(loaded), 50, 0);
+	assert_near(hs_regions_simulated_percent(loaded), 50, 0);
 }
 
 TEST(the_csv_is_there_only_for_counted_boundaries)

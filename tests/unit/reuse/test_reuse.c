@@ -45,11 +45,11 @@ TEST(the_footprint_is_the_mean_of_the_lesser_distance)
 	struct hs_footprint footprint;
 
 	hs_footprint_init(&footprint, &distances);
-	assert_float_equal(hs_footprint_lines(&footprint, 2), 1.5, 1e-6);
-	assert_float_equal(hs_footprint_lines(&footprint, 10), 3.5, 1e-6);
+	assert_near(hs_footprint_lines(&footprint, 2), 1.5, 1e-6);
+	assert_near(hs_footprint_lines(&footprint, 10), 3.5, 1e-6);
 	distances.beyond = 4;
 	hs_footprint_init(&footprint, &distances);
-	assert_float_equal(hs_footprint_lines(&footprint, 100), 51.75, 1e-6);
+	assert_near(hs_footprint_lines(&footprint, 100), 51.75, 1e-6);
 }
 
 TEST(a_loop_fits_a_cache_of_its_size_and_no_smaller)
@@ -75,9 +75,9 @@ TEST(an_unfinished_sample_tells_only_that_it_is_older_than_its_age)
 	add(&tally, HWSAMP_REUSE_REUSED, 0, 11);
 	add(&tally, HWSAMP_REUSE_NEVER, 0, 7);
 	hs_reuse_tally_distances(&tally, &distances);
-	assert_float_equal(distances.bins[2], 1, 1e-6);
-	assert_float_equal(distances.bins[10], 1.5, 1e-6);
-	assert_float_equal(distances.beyond, 1.5, 1e-6);
+	assert_near(distances.bins[2], 1, 1e-6);
+	assert_near(distances.bins[10], 1.5, 1e-6);
+	assert_near(distances.beyond, 1.5, 1e-6);
 }
 
 TEST(a_reuse_that_does_not_end_after_it_begins_is_only_counted)
@@ -118,9 +118,9 @@ TEST(reuses_a_hundred_periods_long_keep_their_share_with_few_watchpoints)
 		hs_reuse_tally_distances(&tally, &distances);
 		double total = hs_histogram_total(&distances);
 
-		assert_float_equal(distances.bins[1] / total, 0.5, 0.01);
-		assert_float_equal(distances.bins[hs_histogram_bin(399)] / total, 0.2375, 0.04);
-		assert_float_equal(distances.beyond / total, 0.2625, 0.04);
+		assert_near(distances.bins[1] / total, 0.5, 0.01);
+		assert_near(distances.bins[hs_histogram_bin(399)] / total, 0.2375, 0.04);
+		assert_near(distances.beyond / total, 0.2625, 0.04);
 	}
 }
 

@@ -27,7 +27,10 @@
 			fail_msg("%s", err.cause); \
 	} while (0)
 
-/* Unlike assert_float_equal(), it fails on NaN. */
+/* cmocka's comparisons of floating-point numbers pass on NaN. This one fails. */
+#undef assert_float_equal
+#undef assert_double_equal
+#pragma GCC poison assert_float_equal assert_double_equal
 #define assert_near(value, expected, tolerance)                                     \
 	do {                                                                        \
 		if (!(fabs((value) - (expected)) <= (tolerance)))                   \
