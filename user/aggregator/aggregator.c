@@ -94,12 +94,22 @@ void hs_aggregator_free(struct hs_aggregator *aggregator)
 void hs_aggregator_observe(struct hs_aggregator *aggregator, struct hs_observer observer)
 {
 	g_array_append_val(aggregator->observers, observer);
+	aggregator->samples_are_observed |= observer.event && !observer.needs_no_samples;
+}
+
+static void tell_observers(const struct hs_aggregator *aggregator, const struct hs_event *event,
+			   const struct hs_attribution *attribution)
+{
+	const struct hs_observer *observers =
+		(const struct hs_observer *)aggregator->observers->data;
+
+	for (u32 i = 0; i < aggregator->observers->len; i++)
+		if (observers[i].event)
+			observers[i].event(observers[i].context, event, attribution);
 }
 
 static void take(struct hs_aggregator *aggregator, const struct hs_event *event)
 {
-	const struct hs_observer *observers =
-		(const struct hs_observer *)aggregator->observers->data;
 	struct hs_attribution attribution;
 
 	if (aggregator->has_filter &&
@@ -110,9 +120,8 @@ static void take(struct hs_aggregator *aggregator, const struct hs_event *event)
 	if (aggregator->options.filter.event && hs_profile_passes_over(aggregator->profile, event))
 		return;
 	hs_profile_add(aggregator->profile, event, &attribution);
-	for (u32 i = 0; i < aggregator->observers->len; i++)
-		if (observers[i].event)
-			observers[i].event(observers[i].context, event, &attribution);
+	if (event->type != HS_EVENT_SAMPLE || aggregator->samples_are_observed)
+		tell_observers(aggregator, event, &attribution);
 	if (aggregator->options.finds_phases)
 		hs_history_add(aggregator->profile, event, &attribution);
 }

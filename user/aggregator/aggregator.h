@@ -25,6 +25,7 @@ struct hs_observer {
 	int (*batch_done)(void *context, bool is_last, struct hs_err *err);
 	/* When the aggregator is freed, after its capture has stopped. */
 	void (*free)(void *context);
+	bool needs_no_samples; /* so @event may be spared them */
 };
 
 struct hs_aggregator_options {
@@ -48,6 +49,7 @@ struct hs_aggregator {
 	struct hs_jit_files *jit_files; /* of a perf.data; else NULL */
 	GArray *observers;
 	const volatile sig_atomic_t *stop;
+	bool samples_are_observed;
 	const struct hs_event *unread; /* taken from the input, but later than was asked for */
 	u64 batches, next_pruning_ns, deadline_ns;
 	u64 filtered_samples;

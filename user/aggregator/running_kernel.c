@@ -61,5 +61,7 @@ static void on_event(void *context, const struct hs_event *event,
 
 struct hs_observer hs_running_kernel_observer(struct hs_profile *profile)
 {
-	return (struct hs_observer){ .context = profile, .event = on_event };
+	return (struct hs_observer){ .context = profile,
+				     .event = on_event,
+				     .needs_no_samples = true };
 }

@@ -1,18 +1,24 @@
 #include "base/u64map.h"
 
 #define BATCH_SLOTS 128
+#define LEAST_CAPACITY 8
 #define SPARSE_DIVISOR 8
 
-void hs_u64map_grow(struct hs_u64map *map)
+static void resize(struct hs_u64map *map, u32 capacity)
 {
 	struct hs_u64map old = *map;
 
-	map->capacity = old.capacity ? old.capacity * 2 : 8;
+	map->capacity = capacity;
 	map->slots = g_new(struct hs_pair, map->capacity);
 	memset(map->slots, 0xff, map->capacity * sizeof(*map->slots));
 	hs_u64map_for_each(&old, pair)
 		*hs_u64map_probe(map, pair->key) = *pair;
 	g_free(old.slots);
+}
+
+void hs_u64map_grow(struct hs_u64map *map)
+{
+	resize(map, MAX(map->capacity * 2, LEAST_CAPACITY));
 }
 
 void hs_u64map_clear(struct hs_u64map *map)
@@ -53,10 +59,22 @@ struct hs_pair *hs_u64map_pairs(const struct hs_u64map *map)
 
 void hs_u64map_add_all(struct hs_u64map *into, const struct hs_u64map *from)
 {
+	if (!from->count)
+		return;
+	u32 capacity = MAX(into->capacity, LEAST_CAPACITY);
+
 	/* Keys arrive in hash order, and would pile up in a table smaller than theirs. */
-	while (into->capacity / 2 < from->count)
-		hs_u64map_grow(into);
-	for (u32 at = 0; from->count && at < from->capacity; at += BATCH_SLOTS) {
+	while (capacity / 2 < from->count)
+		capacity *= 2;
+	if (!into->count && capacity == from->capacity) {
+		g_free(into->slots);
+		*into = *from;
+		into->slots = g_memdup2(from->slots, capacity * sizeof(*from->slots));
+		return;
+	}
+	if (capacity != into->capacity)
+		resize(into, capacity);
+	for (u32 at = 0; at < from->capacity; at += BATCH_SLOTS) {
 		struct hs_pair pairs[BATCH_SLOTS];
 		u32 count = gather(from->slots + at, MIN(BATCH_SLOTS, from->capacity - at), pairs);
 

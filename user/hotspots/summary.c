@@ -84,29 +84,47 @@ const char *hs_task_name(const struct hs_task *task)
 	return *task->comm ? task->comm : "-";
 }
 
-static int compare_tasks(const void *left, const void *right, void *profile)
-{
-	const struct hs_task *a = *(struct hs_task *const *)left,
-			     *b = *(struct hs_task *const *)right;
-	double share_a = hs_task_percent(profile, a), share_b = hs_task_percent(profile, b);
+struct ranked_task {
+	struct hs_task *task;
+	double rank; /* its percent; below 0 if it has none */
+	bool is_idle;
+};
 
-	return HS_COMPARE(hs_task_is_idle(a), hs_task_is_idle(b)) ?:
-	       HS_COMPARE(!!isnan(share_a), !!isnan(share_b)) ?:
-	       HS_COMPARE(share_b, share_a) ?:
-	       HS_COMPARE(b->samples, a->samples) ?:
-	       HS_COMPARE(a->key.workload, b->key.workload) ?:
-	       HS_COMPARE(a->key.pid, b->key.pid)	    ?:
-							      HS_COMPARE(a->key.tid, b->key.tid);
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct ranked_task *ranked_a = left, *ranked_b = right;
+	const struct hs_task *a = ranked_a->task, *b = ranked_b->task;
+
+	if (ranked_a->is_idle != ranked_b->is_idle)
+		return ranked_a->is_idle ? 1 : -1;
+	if (ranked_a->rank != ranked_b->rank)
+		return ranked_a->rank < ranked_b->rank ? 1 : -1;
+	if (a->samples != b->samples)
+		return HS_COMPARE(b->samples, a->samples);
+	if (a->key.workload != b->key.workload)
+		return HS_COMPARE(a->key.workload, b->key.workload);
+	return HS_COMPARE(a->key.pid, b->key.pid) ?: HS_COMPARE(a->key.tid, b->key.tid);
 }
 
 GPtrArray *hs_summary_tasks(const struct hs_profile *profile)
 {
-	GPtrArray *tasks = g_ptr_array_new();
+	g_autoptr(GArray) ranked = g_array_new(FALSE, FALSE, sizeof(struct ranked_task));
 
-	for (GList *link = profile->tasks.all.head; link; link = link->next)
-		if (((struct hs_task *)link->data)->samples)
-			g_ptr_array_add(tasks, link->data);
-	g_ptr_array_sort_with_data(tasks, compare_tasks, (void *)profile);
+	for (GList *link = profile->tasks.all.head; link; link = link->next) {
+		struct hs_task *task = link->data;
+
+		if (!task->samples)
+			continue;
+		struct ranked_task entry = { task, fmax(hs_task_percent(profile, task), -1),
+					     hs_task_is_idle(task) };
+
+		g_array_append_val(ranked, entry);
+	}
+	g_array_sort(ranked, compare_tasks);
+	GPtrArray *tasks = g_ptr_array_sized_new(ranked->len);
+
+	for (u32 i = 0; i < ranked->len; i++)
+		g_ptr_array_add(tasks, g_array_index(ranked, struct ranked_task, i).task);
 	return tasks;
 }
 

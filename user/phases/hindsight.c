@@ -108,7 +108,8 @@ static void join_neighbours(struct grouping *grouping)
 	}
 }
 
-static void join_alike(struct grouping *grouping, double same)
+/* Returns whether it joined any. */
+static bool join_alike(struct grouping *grouping, double same)
 {
 	g_autofree u32 *groups = g_new(u32, grouping->count);
 	u32 count = 0;
@@ -141,7 +142,7 @@ static void join_alike(struct grouping *grouping, double same)
 			}
 		}
 		if (first == second)
-			return;
+			return changed != count;
 		join(grouping, groups[first], groups[second]);
 		changed = first;
 	}
@@ -180,12 +181,14 @@ static u32 index_of_greatest(const double *values, u32 count)
 	return greatest;
 }
 
-static void reassign(struct grouping *grouping, const struct hs_signature *whole)
+/* Returns whether any part has moved. */
+static bool reassign(struct grouping *grouping, const struct hs_signature *whole)
 {
 	g_autoptr(GArray) lasting = lasting_groups(grouping);
 	u32 count = lasting->len;
 	g_autofree double *scores = g_new0(double, count);
 	g_autofree u32 *came_from = g_new(u32, grouping->count * count);
+	bool has_moved = false;
 
 	for (u32 part = 0; part < grouping->count; part++) {
 		u32 best = index_of_greatest(scores, count);
@@ -203,10 +206,13 @@ static void reassign(struct grouping *grouping, const struct hs_signature *whole
 		}
 	}
 	for (u32 part = grouping->count, at = index_of_greatest(scores, count); part--;) {
+		has_moved |= grouping->group_of[part] != g_array_index(lasting, u32, at);
 		grouping->group_of[part] = g_array_index(lasting, u32, at);
 		at = came_from[part * count + at];
 	}
-	add_up(grouping);
+	if (has_moved)
+		add_up(grouping);
+	return has_moved;
 }
 
 u32 hs_hindsight_group_intervals(const struct hs_signature *const *signatures, u32 count,
@@ -216,13 +222,15 @@ u32 hs_hindsight_group_intervals(const struct hs_signature *const *signatures, u
 	struct hs_signature whole = {};
 	u32 phases = 0;
 
-	for (u32 i = 0; i < count; i++)
-		hs_signature_add(&whole, signatures[i]);
 	join_neighbours(&grouping);
 	join_alike(&grouping, SAME_STRETCH);
+	for (u32 i = 0; i < count; i = next_group(&grouping, i))
+		hs_signature_add(&whole, &grouping.sums[i]);
 	for (int round = 0; round < ROUNDS; round++) {
-		reassign(&grouping, &whole);
-		join_alike(&grouping, SAME_PHASE);
+		bool has_moved = reassign(&grouping, &whole);
+
+		if (!join_alike(&grouping, SAME_PHASE) && !has_moved)
+			break;
 	}
 	for (u32 i = 0; i < count; i++)
 		phases += is_in_use(&grouping, i);

@@ -164,7 +164,8 @@ struct hs_contrast hs_signature_contrast(const struct hs_signature *a, const str
 		add_place(levels, place->key, place->value, hs_u64map_get(&b->counts, place->key),
 			  a_to_b);
 	hs_u64map_for_each(&b->counts, place)
-		if (!hs_u64map_get(&a->counts, place->key))
+		if (place->value >= (u64)(LEAST_SAMPLES_TO_COMPARE * ONE_SAMPLE) &&
+		    !hs_u64map_get(&a->counts, place->key))
 			add_place(levels, place->key, 0, place->value, a_to_b);
 	for (const struct chi_squared *level = levels; level < levels + LEVELS; level++) {
 		double excess = level->sum - level->places;
@@ -185,13 +186,14 @@ double hs_signature_likelihood(const struct hs_signature *part, const struct hs_
 	double total = sum->total - (is_in_sum ? part->total : 0) + prior;
 
 	hs_u64map_for_each(&part->counts, place) {
-		double seen =
-			hs_u64map_get(&sum->counts, place->key) - (is_in_sum ? place->value : 0);
 		double elsewhere = hs_u64map_get(&whole->counts, place->key) - place->value;
 
-		if (elsewhere)
-			likelihood += place->value *
-				      log((seen + prior * elsewhere / whole->total) / total);
+		if (!elsewhere)
+			continue;
+		double seen =
+			hs_u64map_get(&sum->counts, place->key) - (is_in_sum ? place->value : 0);
+
+		likelihood += place->value * log((seen + prior * elsewhere / whole->total) / total);
 	}
 	return likelihood / ONE_SAMPLE;
 }

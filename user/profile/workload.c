@@ -57,15 +57,6 @@ const struct hs_session *hs_workload_session(const struct hs_workload *workload)
 	return workload->session ? &workload->session->session : &unknown;
 }
 
-const struct hs_stream *hs_workload_stream(const struct hs_workload *workload, u32 index)
-{
-	static const struct hs_stream unknown = { .name = "" };
-	const struct hs_event *event =
-		index < workload->streams->len ? workload->streams->pdata[index] : NULL;
-
-	return event ? &event->stream : &unknown;
-}
-
 const char *hs_workload_note(const struct hs_workload *workload, const char *topic)
 {
 	const struct hs_event *event = g_hash_table_lookup(workload->notes, topic);

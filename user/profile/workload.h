@@ -33,7 +33,17 @@ void hs_workload_update(struct hs_workload *workload, const struct hs_event *eve
 
 /* Neither is ever NULL: what was not recorded reads as unknown. */
 const struct hs_session *hs_workload_session(const struct hs_workload *workload);
-const struct hs_stream *hs_workload_stream(const struct hs_workload *workload, u32 index);
+
+static inline const struct hs_stream *hs_workload_stream(const struct hs_workload *workload,
+							 u32 index)
+{
+	static const struct hs_stream unknown = { .name = "" };
+	const struct hs_event *event =
+		index < workload->streams->len ? workload->streams->pdata[index] : NULL;
+
+	return event ? &event->stream : &unknown;
+}
+
 /* The text of the last note on @topic, or NULL. */
 const char *hs_workload_note(const struct hs_workload *workload, const char *topic);
 

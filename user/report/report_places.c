@@ -49,12 +49,26 @@ static int compare_shares(const void *left, const void *right)
 	return HS_COMPARE(!!isnan(a->percent), !!isnan(b->percent)) ?: HS_COMPARE(b->percent, a->percent) ?: HS_COMPARE(b->samples, a->samples);
 }
 
+static bool any_task_has_place(const struct hs_profile *profile)
+{
+	for (const GList *link = profile->tasks.all.head; link; link = link->next) {
+		const struct hs_task *task = link->data;
+
+		if (task->cgroup || task->container)
+			return true;
+	}
+	return false;
+}
+
 /* A task counts, with all its samples, where it was last. */
 static GArray *sum_places(const struct hs_report *report, bool by_container)
 {
-	g_autoptr(GPtrArray) tasks = hs_summary_tasks(report->aggregator->profile);
 	GArray *places = g_array_new(FALSE, FALSE, sizeof(struct place));
 	u32 kept = 0;
+
+	if (!any_task_has_place(report->aggregator->profile))
+		return places;
+	g_autoptr(GPtrArray) tasks = hs_summary_tasks(report->aggregator->profile);
 
 	for (u32 i = 0; i < tasks->len; i++) {
 		const struct hs_task *task = tasks->pdata[i];

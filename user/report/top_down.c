@@ -175,6 +175,10 @@ void hs_export_task_lines(FILE *out, const struct hs_aggregator *aggregator, u32
 
 u32 hs_export_top_down_workload(const struct hs_aggregator *aggregator)
 {
+	GHashTable *workloads = aggregator->profile->workloads;
+
+	if (g_hash_table_size(workloads) == 1 && g_hash_table_contains(workloads, NULL))
+		return 0;
 	g_autoptr(GPtrArray) tasks = hs_summary_tasks(aggregator->profile);
 	const struct hs_tma_setup *setup;
 	struct hs_err ignored;

@@ -55,7 +55,8 @@ void hs_top_down_attach(struct hs_aggregator *aggregator, int max_level)
 	top_down->accounts = g_hash_table_new_full(NULL, NULL, NULL, free_account);
 	top_down->max_level = max_level ?: HS_TMA_MAX_LEVEL;
 	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ top_down, on_event, .free = free_top_down });
+			      (struct hs_observer){ top_down, on_event, .free = free_top_down,
+						    .needs_no_samples = true });
 }
 
 static struct hs_top_down *attached_to(const struct hs_aggregator *aggregator)
