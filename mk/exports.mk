@@ -1,5 +1,5 @@
 # The gem5 configuration is built into the program.
-$(BUILD)/obj/user/simulators/gem5.o: user/simulators/gem5_configuration.py
+$(BUILD)/obj/user/simulators/gem5/configuration.o: $(wildcard user/simulators/gem5/*.py)
 
 .PHONY: test-consumers
 

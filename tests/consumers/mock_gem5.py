@@ -4,11 +4,12 @@
 Runs a configuration without a gem5 build, and prints how many instructions had retired when the
 statistics were last reset and when it ended. gem5's LoopPoint classes are the real ones. Every
 other import must exist in the source tree and take the keywords that it is given; behind those is
-a mock CPU, which runs PROGRAM.
+a mock CPU, which runs PROGRAM and exits with $MOCK_STATUS.
 """
 import ast
 import collections
 import enum
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -29,9 +30,9 @@ def address_of(number):
 
 PROGRAM = [address_of(number) for number in range(1, LENGTH + 1)]
 SOURCE = Path(sys.argv[1]) / "src/python"
-cpu = SimpleNamespace(retired=0, reset_at=0, manager=None, stop_after=None)
+cpu = SimpleNamespace(retired=0, reset_at=0, dumped_at=None, manager=None, stop_after=None)
 Pair = collections.namedtuple("Pair", "pc count")
-ExitEvent = enum.Enum("ExitEvent", "SIMPOINT_BEGIN MAX_INSTS")
+ExitEvent = enum.Enum("ExitEvent", "SIMPOINT_BEGIN MAX_INSTS MAX_TICK EXIT USER_INTERRUPT")
 
 
 def definition(module, name):
@@ -93,70 +94,91 @@ class Manager:
         return self.pair
 
 
-class Board:
-    def __init__(self, **_):
-        self.core = SimpleNamespace(workload=[SimpleNamespace()])
-
-    def set_se_binary_workload(self, **keywords):
-        check_keywords(definition("gem5.components.boards.se_binary_workload",
-                                  "set_se_binary_workload"), keywords)
-        if keywords["checkpoint"]:
-            cpu.retired = cpu.reset_at = int((keywords["checkpoint"] / "m5.cpt").read_text())
-
-    def get_processor(self):
-        return self
-
-    def get_cores(self):
-        return [self]
+class Core:
+    def __init__(self, cpu_type, **_):
+        self.workload, self.is_detailed = [SimpleNamespace()], cpu_type == "O3"
 
     def get_simobject(self):
-        return self.core
+        return self
+
+    def totalInsts(self):
+        return 0 if self.is_detailed else cpu.retired
 
     def add_pc_tracker_probe(self, _targets, manager):
         cpu.manager = manager
 
 
+class Board:
+    def __init__(self, processor, **_):
+        self.get_processor = lambda: processor
+        self.set_mem_mode = lambda mode: None
+
+    def set_se_binary_workload(self, **keywords):
+        check_keywords(definition("gem5.components.boards.se_binary_workload",
+                                  "set_se_binary_workload"), keywords)
+        if keywords.get("checkpoint"):
+            cpu.retired = cpu.reset_at = int((keywords["checkpoint"] / "m5.cpt").read_text())
+
+
 class Simulator:
-    def __init__(self, board, on_exit_event):
-        self.handlers = on_exit_event
+    def __init__(self, **_):
+        self.event = None
 
     def schedule_max_insts(self, count):
         assert count > 0, "to gem5, 0 means no limit"
         cpu.stop_after = cpu.retired + count
 
+    def get_last_exit_event_cause(self):
+        return self.event
+
+    def get_last_exit_event_code(self):
+        return int(os.environ.get("MOCK_STATUS", 0))
+
     def run(self):
-        for address in PROGRAM[cpu.retired:]:
+        self.event = ExitEvent.EXIT
+        while self.event == ExitEvent.EXIT and cpu.retired < LENGTH:
             cpu.retired += 1
-            if cpu.retired == cpu.stop_after and self.handlers[ExitEvent.MAX_INSTS]():
-                return
-            if cpu.manager and cpu.manager.reaches_target(address):
-                if self.handlers[ExitEvent.SIMPOINT_BEGIN]():
-                    return
+            if cpu.retired == cpu.stop_after:
+                self.event = ExitEvent.MAX_INSTS
+            if cpu.manager and cpu.manager.reaches_target(PROGRAM[cpu.retired - 1]):
+                self.event = ExitEvent.SIMPOINT_BEGIN
 
 
 def provide_gem5():
     provide("m5", options=SimpleNamespace(outdir="."),
-            stats=SimpleNamespace(reset=lambda: setattr(cpu, "reset_at", cpu.retired)),
+            stats=SimpleNamespace(reset=lambda: setattr(cpu, "reset_at", cpu.retired),
+                                  dump=lambda: setattr(cpu, "dumped_at", cpu.retired)),
             checkpoint=lambda path: Path(path, "m5.cpt").write_text(str(cpu.retired)))
     provide("m5.objects", PcCountTrackerManager=Manager)
     provide("m5.params", PcCountPair=Pair)
     provide("gem5.resources.looppoint",
             **runpy.run_path(str(SOURCE / "gem5/resources/looppoint.py")))
-    classic = "gem5.components.cachehierarchies.classic"
-    provide_checked(f"{classic}.no_cache", "NoCache")
-    provide_checked(f"{classic}.private_l1_private_l2_cache_hierarchy",
-                    "PrivateL1PrivateL2CacheHierarchy")
+    caches, processors = "gem5.components.cachehierarchies", "gem5.components.processors"
+    provide_checked(f"{caches}.abstract_cache_hierarchy", "AbstractCacheHierarchy")
+    provide_checked(f"{caches}.classic.no_cache", "NoCache")
+    provide_checked(f"{caches}.classic.private_l1_private_l2_cache_hierarchy",
+                    "PrivateL1PrivateL2CacheHierarchy",
+                    lambda **_: SimpleNamespace(is_ruby=lambda: False))
+    provide_checked("gem5.components.boards.abstract_board", "AbstractBoard")
     provide_checked("gem5.components.boards.simple_board", "SimpleBoard", Board)
     provide_checked("gem5.components.memory", "DualChannelDDR4_2400")
-    provide_checked("gem5.components.processors.simple_processor", "SimpleProcessor")
+    provide_checked(f"{processors}.abstract_processor", "AbstractProcessor")
+    provide_checked(f"{processors}.base_cpu_core", "BaseCPUCore")
+    provide_checked(f"{processors}.simple_core", "SimpleCore", Core)
+    provide_checked(f"{processors}.base_cpu_processor", "BaseCPUProcessor",
+                    lambda cores: SimpleNamespace(get_cores=lambda: cores))
+    provide_checked(f"{processors}.switchable_processor", "SwitchableProcessor",
+                    lambda **_: SimpleNamespace(switch_to_processor=lambda name: None))
     provide_checked("gem5.resources.resource", "BinaryResource", Path)
     provide_checked("gem5.simulate.simulator", "Simulator", Simulator)
-    provide_enum("gem5.components.processors.cpu_types", "CPUTypes")
+    provide_enum("gem5.components.boards.mem_mode", "MemMode")
+    provide_enum(f"{processors}.cpu_types", "CPUTypes")
     provide_enum("gem5.isas", "ISA")
     provide_enum("gem5.simulate.exit_event", "ExitEvent")
+    sys.modules["gem5.simulate.exit_event"].ExitEvent.translate_exit_status = lambda cause: cause
 
 
 provide_gem5()
 sys.argv = sys.argv[2:]
 runpy.run_path(sys.argv[0], run_name="__m5_main__")
-print(cpu.reset_at, cpu.retired)
+print(cpu.reset_at, cpu.dumped_at or cpu.retired)

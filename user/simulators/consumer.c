@@ -1,5 +1,7 @@
 #include "simulators/consumer.h"
 
+#include <sys/stat.h>
+
 #include "regions/model/regions_directory.h"
 #include "regions/model/regions_table.h"
 
@@ -95,6 +97,7 @@ static mode_t mode_of(const char *name)
 int hs_export_write(struct hs_export *export, struct hs_err *err)
 {
 	const char *place = export->consumer->name, *name;
+	const char *users_file = export->consumer->users_file;
 	hs_auto(hs_draft) struct hs_draft *draft = NULL;
 	const GString *contents;
 	GHashTableIter files;
@@ -102,6 +105,9 @@ int hs_export_write(struct hs_export *export, struct hs_err *err)
 
 	if (ret)
 		return ret;
+	if (users_file && !lstat(hs_export_text(export, "%s/%s", export->directory, users_file),
+				 &(struct stat){}))
+		g_hash_table_remove(export->files, users_file);
 	g_hash_table_iter_init(&files, export->files);
 	while (!ret && g_hash_table_iter_next(&files, (void **)&name, (void **)&contents))
 		ret = hs_draft_write(draft, hs_export_text(export, "%s/%s", place, name),
@@ -174,6 +180,14 @@ void hs_export_next_estimate(struct hs_export *export, const char *name)
 {
 	hs_export_next(export, "hwsamp estimate %s %s", hs_export_word(export, export->result),
 		       name);
+}
+
+bool hs_has_programs(const struct hs_regions *regions)
+{
+	for (size_t i = 0; i < regions->regions->len; i++)
+		if (hs_region_at(regions, i)->program.path)
+			return true;
+	return false;
 }
 
 bool hs_counts_instructions(const struct hs_regions *regions)

@@ -23,6 +23,7 @@ struct hs_consumer {
 	const char *name;
 	int (*make)(struct hs_export *export, struct hs_err *err);
 	const char *const *outdated; /* patterns for the files that it writes only sometimes */
+	const char *users_file; /* one that is written only if absent; or NULL */
 };
 
 extern const struct hs_consumer hs_simpoint_consumer, hs_gem5_consumer, hs_looppoint_consumer,
@@ -75,6 +76,8 @@ void hs_export_next_estimate(struct hs_export *export, const char *name);
 		g_array_append_val((export)->warnings, warning_); \
 	} while (0)
 
+/* Whether any region has one. */
+bool hs_has_programs(const struct hs_regions *regions);
 /* Whether every boundary is an instruction count. */
 bool hs_counts_instructions(const struct hs_regions *regions);
 /* Fails, with the remedy, unless they are. @what is the consumer as users spell it. */

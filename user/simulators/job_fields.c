@@ -24,6 +24,10 @@ static const char *const names[] = {
 	"end_file",
 	"end_address",
 	"end_count",
+	"program",
+	"warmup_instruction",
+	"start_instruction",
+	"end_instruction",
 	NULL,
 };
 
@@ -71,6 +75,18 @@ static const char *marker_field(struct hs_export *export, const struct hs_region
 	return !strcmp(part, "_count") ? count_text(export, marker->count) : NULL;
 }
 
+static const char *program_field(struct hs_export *export, const struct hs_region_program *program,
+				 const char *name)
+{
+	if (!program->path)
+		return NULL;
+	if (!strcmp(name, "program"))
+		return hs_export_text(export, "%s/%s", export->result, program->path);
+	return count_text(export, g_str_has_prefix(name, "warmup")  ? program->warmup_instruction
+				  : g_str_has_prefix(name, "start") ? program->start_instruction
+								    : program->end_instruction);
+}
+
 const char *hs_job_field(struct hs_export *export, const struct hs_region *region, const char *name)
 {
 	if (!strcmp(name, "id") || !strcmp(name, "region"))
@@ -90,6 +106,8 @@ const char *hs_job_field(struct hs_export *export, const struct hs_region *regio
 		return count_text(export, region->interval);
 	if (!hs_is_job_field(name))
 		return NULL;
+	if (!strcmp(name, "program") || g_str_has_suffix(name, "_instruction"))
+		return program_field(export, &region->program, name);
 	return hs_counts_instructions(export->regions) ? instruction_field(export, region, name)
 						       : marker_field(export, region, name);
 }

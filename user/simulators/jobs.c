@@ -175,22 +175,49 @@ static int export_jobs(struct hs_export *export, const GArray *list, struct hs_e
 	return 0;
 }
 
+static bool template_has(const struct hs_export *export, const char *fields)
+{
+	g_autofree char *pattern = g_strdup_printf("(?<!\\$)\\{(%s)\\}", fields);
+
+	return g_regex_match_simple(pattern, export->job_template, G_REGEX_RAW, 0);
+}
+
+static GArray *only_with_programs(struct hs_export *export, const GArray *list)
+{
+	GArray *kept = g_array_new(false, false, sizeof(struct hs_region));
+
+	for (size_t i = 0; i < list->len; i++) {
+		const struct hs_region *region = hs_marker_region(list, i);
+
+		if (region->program.path)
+			g_array_append_vals(kept, region, 1);
+		else
+			hs_export_warn(export, NULL, "region %u has no program, and so no job",
+				       region->id);
+	}
+	return kept;
+}
+
 static int make(struct hs_export *export, struct hs_err *err)
 {
 	const struct hs_regions *regions = export->regions;
-	g_autoptr(GArray) marked = NULL;
+	g_autoptr(GArray) marked = NULL, runnable = NULL;
 
 	if (strpbrk(export->job_template, "\r\n") ||
 	    strlen(export->job_template) > LONGEST_TEMPLATE)
 		return hs_fail(err, EINVAL, "put the commands in a script, and call that",
 			       "the template must be one line of at most 64 KiB");
-	if (hs_regions_use(regions, HS_AT_MARKER) && hs_marker_regions(export, &marked, err))
+	if (hs_regions_use(regions, HS_AT_MARKER) &&
+	    template_has(export, "\\w+_(file|address|count)") &&
+	    hs_marker_regions(export, &marked, err))
 		return -EINVAL;
+	if (hs_has_programs(regions) && template_has(export, "program|\\w+_instruction"))
+		runnable = only_with_programs(export, marked ?: regions->regions);
 	hs_export_next(export, "parallel --joblog jobs.log < %s",
 		       hs_export_path(export, "jobs.txt"));
 	hs_export_next(export, "# or: sbatch %s", hs_export_path(export, "slurm.sh"));
 	hs_export_next_estimate(export, "RESULTS.csv");
-	return export_jobs(export, marked ?: regions->regions, err);
+	return export_jobs(export, runnable ?: marked ?: regions->regions, err);
 }
 
 const struct hs_consumer hs_jobs_consumer = { .name = "jobs", .make = make };

@@ -62,8 +62,9 @@ static void shorten_warmup(struct hs_export *export, const GArray *earlier,
 		length_between(export->regions, previous->interval + !from_start, region->interval);
 	region->start.since_warmup = region->end.since_warmup = 0;
 	hs_export_warn(export, "a shorter --warmup avoids this",
-		       "region %u has %s warm-up: it began at an earlier region's checkpoint",
-		       region->id, region->has_warmup ? "a shorter" : "no");
+		       "region %u has %s warm-up: it began at an earlier region's checkpoint%s",
+		       region->id, region->has_warmup ? "a shorter" : "no",
+		       region->program.path ? " (its program is not affected)" : "");
 }
 
 static u64 relative_count(const struct hs_regions *regions, const struct hs_boundary *marker,

@@ -6,6 +6,7 @@
 #include "simulators/estimate/results.h"
 
 #define LONGEST_NAME 1024
+#define FAILURE_LABEL "# hwsamp failed: "
 
 static const struct hs_simulator *const simulators[] = { &hs_gem5_output, &hs_champsim_json,
 							 &hs_champsim_text, &hs_sniper_output };
@@ -71,6 +72,22 @@ static void take_pattern(struct hs_results *results, const struct hs_simulator *
 		g_hash_table_add(results->matched, g_strdup(pattern));
 }
 
+/* The line that an exported script left, or that Python's fault handler did for it. */
+static int check_failure(const char *name, const char *text, struct hs_err *err)
+{
+	const char *cause = strstr(text, FAILURE_LABEL);
+
+	if (cause)
+		cause += strlen(FAILURE_LABEL);
+	else if (strstr(text, "Fatal Python error: "))
+		cause = "gem5 aborted, as it does when a program faults";
+	if (!cause)
+		return 0;
+	return hs_fail(err, EINVAL, "simulate that region again, or remove this result",
+		       "%s is of a simulation that failed: %.*s", name, (int)strcspn(cause, "\r\n"),
+		       cause);
+}
+
 int hs_results_add_output(struct hs_results *results, const char *name, const char *text, u64 id,
 			  char *const *patterns, struct hs_err *err)
 {
@@ -78,7 +95,8 @@ int hs_results_add_output(struct hs_results *results, const char *name, const ch
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct hs_statistic));
 	struct hs_statistics statistics = { .seconds = NAN, .list = list };
 	size_t region;
-	int ret = hs_results_claim(results, id, name, &region, err);
+	int ret =
+		check_failure(name, text, err) ?: hs_results_claim(results, id, name, &region, err);
 
 	if (ret)
 		return ret;

@@ -1,15 +1,9 @@
-/* gem5 24's LoopPoint JSON or SimPoint files, and a configuration that runs either. */
 #include "base/json.h"
+#include "simulators/gem5/gem5.h"
 #include "simulators/markers.h"
 #include "simulators/simpoint.h"
 
 #define AGAIN "'hwsamp regions -o DIR --for gem5 -- COMMAND' chooses boundaries that gem5 can use"
-
-extern const char hs_gem5_configuration[];
-__asm__(".pushsection .rodata\n"
-	"hs_gem5_configuration: .incbin \"user/simulators/gem5_configuration.py\"\n"
-	".byte 0\n"
-	".popsection");
 
 static int check_marker(const struct hs_regions *regions, u32 id, const struct hs_boundary *marker,
 			struct hs_err *err)
@@ -93,27 +87,38 @@ static void add_json(struct hs_export *export, const char *name, const json_t *j
 	g_string_printf(hs_export_file(export, name), "%s\n", text);
 }
 
-static int export_markers(struct hs_export *export, struct hs_err *err)
+static int check_markers(const struct hs_regions *regions, const struct hs_region *region,
+			 struct hs_err *err)
+{
+	return check_marker(regions, region->id, hs_checkpoint_of(region), err)
+		       ?: check_marker(regions, region->id, &region->start, err)
+		       ?: check_marker(regions, region->id, &region->end, err);
+}
+
+static int export_markers(struct hs_export *export, GArray *usable, struct hs_err *err)
 {
 	const struct hs_regions *regions = export->regions;
 	json_auto_t *all = json_object();
 	g_autoptr(GArray) marked = NULL;
 	int ret = hs_marker_regions(export, &marked, err);
 
-	for (size_t i = 0; !ret && i < marked->len; i++) {
+	for (size_t i = 0; marked && i < marked->len; i++) {
 		const struct hs_region *region = hs_marker_region(marked, i);
-		const struct hs_boundary *used[] = { hs_checkpoint_of(region), &region->start,
-						     &region->end };
 		const char *id = hs_export_text(export, "%u", region->id);
 		json_auto_t *restore = json_pack("{so}", id, restore_json(regions, region));
+		int refusal = check_markers(regions, region, err);
 
-		for (size_t m = 0; !ret && m < G_N_ELEMENTS(used); m++)
-			ret = check_marker(regions, region->id, used[m], err);
+		if (refusal && !hs_has_programs(regions))
+			return refusal;
+		if (refusal)
+			continue;
+		g_array_append_vals(usable, region, 1);
 		json_object_set_new(all, id, checkpoint_json(region));
 		if (restore)
 			add_json(export, hs_export_text(export, "restore-%s.json", id), restore);
 	}
-	add_json(export, "looppoint.json", all);
+	if (usable->len)
+		add_json(export, "looppoint.json", all);
 	return ret;
 }
 
@@ -143,110 +148,13 @@ static int export_simpoints(struct hs_export *export, struct hs_err *err)
 	return 0;
 }
 
-static void append_python_text(GString *python, const char *text)
-{
-	g_autofree char *escaped = text ? g_strescape(text, NULL) : NULL;
-
-	if (!text)
-		g_string_append(python, "None");
-	else if (g_str_is_ascii(text))
-		g_string_append_printf(python, "\"%s\"", escaped);
-	else
-		g_string_append_printf(python, "os.fsdecode(b\"%s\")", escaped);
-}
-
-/* Replaces the value in the configuration's line "@name: TYPE = VALUE". */
-static void set_value(GString *file, const char *name, const char *value)
-{
-	g_autofree char *start = g_strdup_printf("\n%s: ", name);
-	const char *old = strstr(strstr(file->str, start), " = ") + strlen(" = ");
-	size_t at = old - file->str;
-
-	g_string_insert(g_string_erase(file, at, strcspn(old, "\n")), at, value);
-}
-
-static void set_text(GString *file, const char *name, const char *text)
-{
-	g_autoptr(GString) value = g_string_new("");
-
-	append_python_text(value, text);
-	set_value(file, name, value->str);
-}
-
-static void set_texts(GString *file, const char *name, char *const *texts)
-{
-	g_autoptr(GString) list = g_string_new("[\n");
-
-	for (; texts && *texts; texts++) {
-		append_python_text(g_string_append(list, "    "), *texts);
-		g_string_append(list, ",\n");
-	}
-	set_value(file, name, g_string_append(list, "]")->str);
-}
-
-static void set_spans(GString *file, const struct hs_regions *regions)
-{
-	g_autoptr(GString) spans = g_string_new("{\n");
-
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
-		struct hs_instruction_span span = hs_region_span(regions, region);
-
-		g_string_append_printf(spans, "    %u: (%" PRIu64 ", %" PRIu64 ", %" PRIu64 "),\n",
-				       region->id, span.start - span.warmup, span.warmup,
-				       span.length);
-	}
-	set_value(file, "SPANS", g_string_append(spans, "}")->str);
-}
-
-static void export_configuration(struct hs_export *export)
+int hs_gem5_export_checkpoints(struct hs_export *export, GArray *marked, struct hs_err *err)
 {
 	const struct hs_regions *regions = export->regions;
-	const struct hs_provenance *run = &regions->provenance;
-	const struct hs_region *last = hs_region_at(regions, regions->regions->len - 1);
-	struct hs_fingerprint fingerprint = hs_regions_fingerprint(regions);
-	GString *file =
-		g_string_assign(hs_export_file(export, "simulate.py"), hs_gem5_configuration);
-
-	set_texts(file, "COMMAND", run->command);
-	set_texts(file, "ENVIRONMENT", run->environment);
-	set_text(file, "DIRECTORY", run->directory);
-	set_text(file, "STANDARD_INPUT", run->standard_input);
-	/* In SE mode every thread needs a core of its own. */
-	set_value(file, "CORES", hs_export_text(export, "%u", MAX(run->threads, 1)));
-	set_text(file, "FINGERPRINT", fingerprint.text);
-	g_string_insert(file, strstr(file->str, "# 'hwsamp export' fills") - file->str,
-			hs_export_notes(export));
-	if (last->end.kind == HS_AT_EXIT || last->interval + 1 == regions->intervals->len)
-		set_value(file, "ENDS_AT_EXIT", hs_export_text(export, "[%u]", last->id));
-	if (hs_counts_instructions(regions))
-		set_spans(file, regions);
-}
-
-static int make(struct hs_export *export, struct hs_err *err)
-{
-	const struct hs_regions *regions = export->regions;
-	const char *script = hs_export_path(export, "simulate.py");
-	const char *results = hs_export_path(export, "results");
-	const char *command = hs_export_missing_command(export);
 	int ret = hs_require_counted(regions, "gem5", err);
 
 	if (!ret)
 		ret = hs_counts_instructions(regions) ? export_simpoints(export, err)
-						      : export_markers(export, err);
-	if (ret)
-		return ret;
-	export_configuration(export);
-	hs_export_next(export, "gem5.opt %s checkpoint%s", script, command);
-	hs_export_next(export, "seq %u | parallel -q gem5.opt -d %s/{} %s {}%s",
-		       regions->regions->len, results, script, command);
-	hs_export_next_estimate(export, results);
-	return 0;
+						      : export_markers(export, marked, err);
+	return hs_has_programs(regions) ? 0 : ret;
 }
-
-const struct hs_consumer hs_gem5_consumer = {
-	.name = "gem5",
-	.make = make,
-	.outdated = (const char *const[]){ "looppoint.json", "restore-*.json", "run.simpoints",
-					   "run.weights", NULL },
-};
