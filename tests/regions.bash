@@ -19,3 +19,7 @@ make_words() {
 	printf '#!/bin/sh\nprintf "[%%s]" "$@"\necho\n' >words
 	chmod +x words
 }
+
+# A filter for `result DIRECTORY markers`: region 2 gets no program.
+export WITH_PROGRAMS='.regions[] |= if .id == 2 then . else .program = {path: "programs/\(.id)",
+	warmup_instruction: 100, start_instruction: (1000 * .id), end_instruction: (2000 * .id)} end'

@@ -42,6 +42,16 @@ setup() {
 	expect_json estimate.json '.missing_regions == [2]'
 }
 
+@test "the result of a simulation that failed is refused, whatever statistics it has" {
+	mkdir -p gem5/1
+	{ cat "$OUTPUTS/two_dumps.txt" && echo '# hwsamp failed: it left its path'; } >gem5/1/stats.txt
+	run -1 hwsamp estimate out gem5
+	[[ $output == *'gem5/1/stats.txt is of a simulation that failed: it left its path'* ]]
+	echo 'Fatal Python error: Aborted' >gem5/1/stats.txt
+	run -1 hwsamp estimate out gem5
+	[[ $output == *'gem5 aborted'* ]]
+}
+
 @test "a statistic that gem5 left out of a finished dump is zero" {
 	for id in 1 2 3; do
 		mkdir -p "gem5/$id"

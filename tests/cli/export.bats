@@ -47,6 +47,35 @@ load ../regions
 	expect_json out/gem5/restore-2.json '.["2"].simulation | .start.global == 100 and .end.global == 200'
 }
 
+@test "gem5: regions whose markers it cannot use keep their programs" {
+	result out markers "$WITH_PROGRAMS | .regions[2].end.image = 1 | .regions[3].start.count = 2147483648"
+	run -0 hwsamp export out --format gem5
+	[[ $output == *'no checkpoint, can run regions 3, 4'*'Only a checkpoint can run region 2'*'simulate.py checkpoint'* ]]
+	expect_json out/gem5/looppoint.json 'keys == ["1", "2"]'
+	expect_lines out/gem5/programs.csv region,program,warmup_instruction,start_instruction,end_instruction \
+		1,programs/1,100,1000,2000 3,programs/3,100,3000,6000 4,programs/4,100,4000,8000
+
+	result out markers "$WITH_PROGRAMS | .regions[1].end.image = 1"
+	run -0 hwsamp export out --format gem5
+	[[ $output == *'gem5 cannot run region 2'* && $output != *'simulate.py checkpoint'* ]]
+	run -0 hwsamp export out --format jobs --command 'run {start_instruction} {end_instruction}'
+	[[ $output == *'region 2 has no program, and so no job'* ]]
+	expect_lines out/jobs/jobs.txt 'run 1000 2000' 'run 3000 6000' 'run 4000 8000'
+}
+
+@test "gem5: the user's machine outlasts every export" {
+	result out markers
+	hwsamp export out --format gem5
+	mv out/gem5/machine.py first.py
+	echo mine >out/gem5/machine.py
+	result out instructions
+	hwsamp export out --format gem5
+	expect_lines out/gem5/machine.py mine
+	rm out/gem5/machine.py
+	hwsamp export out --format gem5
+	cmp first.py out/gem5/machine.py
+}
+
 @test "gem5: the configuration holds the command byte for byte" {
 	result out markers '.provenance.command = ["a\"b\\", "é\n", {base64: "/w=="}]'
 	hwsamp export out --format gem5
@@ -66,7 +95,7 @@ load ../regions
 	result out instructions
 	run -0 hwsamp export out --format gem5
 	[[ $output == *'run.simpoints,run.weights,1000,1000'* ]]
-	[[ $(cd out/gem5 && echo *) == 'notes.txt run.simpoints run.weights simulate.py' ]]
+	[[ $(cd out/gem5 && echo *) == 'machine.py notes.txt run.simpoints run.weights simulate.py' ]]
 	expect_lines out/gem5/run.simpoints '0 0' '2 1' '6 2'
 	grep -F '3: (5000, 1000, 1000),' out/gem5/simulate.py
 }

@@ -59,6 +59,21 @@ expect_measured() {
 	expect_measured 4 '5895 8000'
 }
 
+@test "simulate.py runs a program from count to count, and refuses one that ends badly" {
+	result made markers "$WITH_PROGRAMS"
+	hwsamp export made --format gem5
+	mkdir made/programs
+	touch made/programs/{1,3,4}
+	mv made out
+	simulate=("$TOP/tests/consumers/mock_gem5.py" "$GEM5" out/gem5/simulate.py)
+	[[ $("${simulate[@]}" 3) == '3000 6000' && $("${simulate[@]}" 4) == '4000 8000' ]]
+	MOCK_STATUS=86 run -1 "${simulate[@]}" 3
+	grep '^# hwsamp failed: the program left its recorded path' stats.txt
+	sed -i 's/4000, 8000/4000, 9000/' out/gem5/simulate.py
+	run -1 "${simulate[@]}" 4
+	[[ $output == *'ended after 8000 instructions, before region 4 did'* ]]
+}
+
 @test "simulate.py measures from count to count, and fails if the program ends first" {
 	result out instructions
 	hwsamp export out --format gem5

@@ -95,14 +95,14 @@ class Manager:
 
 
 class Core:
-    def __init__(self, cpu_type, **_):
-        self.workload, self.is_detailed = [SimpleNamespace()], cpu_type == "O3"
+    def __init__(self, cpu_type, core_id, isa):
+        self.workload, self.counts = [SimpleNamespace()], cpu_type == "ATOMIC" and not core_id
 
     def get_simobject(self):
         return self
 
     def totalInsts(self):
-        return 0 if self.is_detailed else cpu.retired
+        return cpu.retired if self.counts else 0
 
     def add_pc_tracker_probe(self, _targets, manager):
         cpu.manager = manager

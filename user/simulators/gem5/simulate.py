@@ -113,7 +113,8 @@ def detailed_cores() -> List[Any]:
 
 def program_path(region: int) -> Path:
     path, result = HERE.parent / PROGRAMS[region][0], HERE.parent / "regions.json"
-    if result.is_file() and FINGERPRINT.encode() not in result.read_bytes():
+    present = json.loads(result.read_bytes()).get("fingerprint") if result.is_file() else None
+    if present and present != FINGERPRINT:
         fail(f"{HERE.parent} holds other regions now: run 'hwsamp export' again")
     if not os.access(path, os.R_OK):
         fail(f"cannot read {path}: copy the whole result directory, and mind its permissions")
