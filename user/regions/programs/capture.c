@@ -66,7 +66,7 @@ static void add_window(const struct capturer *capturer, struct hs_program_job *j
 		       GArray *mappings, struct hs_engine_job *replay)
 {
 	job->window_fd = hs_scratch_file();
-	job->mappings = g_array_ref(mappings);
+	job->mappings = job->mappings ?: g_array_ref(mappings);
 	job->unseen_bytes = capturer->is_from_start ? 0 : capturer->copy.resident_bytes;
 	g_array_append_val(replay->files, job->window_fd);
 	for (int role = 0; role <= ENGINE_END; role++) {
@@ -243,12 +243,29 @@ static int on_signal(void *context, pid_t tid, int *signal, struct hs_err *err)
 		       : 0;
 }
 
+/* By the stretch's end, a library that names a region's code may have been unloaded. */
+static void keep_mappings(struct capturer *capturer)
+{
+	for (u32 i = capturer->first; i < capturer->request->jobs->len; i++) {
+		struct hs_program_job *job = job_at(capturer, i);
+
+		if (job->mappings)
+			continue;
+		if (!job->stops[ENGINE_END].execution ||
+		    !is_reached(capturer, job->stops[ENGINE_END]))
+			return;
+		job->mappings = hs_mappings_read(capturer->pid);
+	}
+}
+
 static int on_syscall(void *context, pid_t tid, G_GNUC_UNUSED struct hs_err *err)
 {
 	struct capturer *capturer = context;
 
-	if (capturer->log && tid == capturer->pid)
-		hs_input_log_syscall(capturer->log);
+	if (!capturer->log || tid != capturer->pid)
+		return 0;
+	hs_input_log_syscall(capturer->log);
+	keep_mappings(capturer);
 	return 0;
 }
 
