@@ -5,7 +5,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS ?= -O2 -g
-JOBS := -j$(shell nproc)
+# A make inside a parallel one shares its jobs.
+JOBS = $(if $(findstring --jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 
 PACKAGES := glib-2.0 jansson libbpf libdw libelf libseccomp liblzma libzstd ncursesw zlib

@@ -6,6 +6,8 @@ FUZZ_BUILD = $(BUILD)/fuzz
 # Unoptimised, because building then takes half the time.
 FUZZ_CFLAGS ?= -O0 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
 	-fno-sanitize-recover=all
+# Warnings are the business of the ordinary build.
+INSTRUMENTED = -s $(JOBS) BUILD=$(FUZZ_BUILD) CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' WARNINGS=-w
 
 .PHONY: fuzz fuzzers test-fuzz
 
@@ -21,10 +23,8 @@ test-fuzz: fuzzers
 			-seed=1 -runs=3000 -max_total_time=2 || exit 1; \
 	done
 
-# Warnings are the business of the ordinary build.
 fuzzers:
-	@$(MAKE) -s $(JOBS) BUILD=$(FUZZ_BUILD) CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' WARNINGS=-w \
-		$(addprefix $(FUZZ_BUILD)/fuzzers/,$(FUZZ_NAMES))
+	@$(MAKE) $(INSTRUMENTED) $(addprefix $(FUZZ_BUILD)/fuzzers/,$(FUZZ_NAMES))
 
 $(BUILD)/fuzzers/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/interning.c) $(BUILD)/libhwsamp.a
 	@mkdir -p $(@D)

@@ -1,35 +1,41 @@
 # Unit tests (plain and sanitised), command tests on the host, and tests in the guests.
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_SOURCES := $(sort $(shell find tests/unit -name 'test_*.c'))
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+CLI_TESTS := $(patsubst tests/cli/%.bats,test-cli-%,$(wildcard tests/cli/*.bats))
 GUEST_KERNELS := 6.1 6.12
 # No test asks the user's servers.
 unexport DEBUGINFOD_URLS
 
-.PHONY: test test-library test-unit test-sanitized test-cli test-guest test-programs test-headers demo
+.PHONY: test test-unit test-sanitized test-instrumented test-cli test-guest test-programs \
+	test-headers demo
 
+# One queue for all cores, with the longest jobs first.
 test:
 	@scripts/install-packages build test
 	@$(MAKE) $(JOBS) test-programs $(UNIT_TESTS)
-	@$(MAKE) $(JOBS) --output-sync=target test-cli test-library
-	@$(MAKE) test-guest
-
-test-library:
-	@$(MAKE) -j1 test-unit test-sanitized test-fuzz
+	@$(MAKE) $(JOBS) --output-sync=target $(GUEST_KERNELS:%=test-guest-%) test-instrumented \
+		test-cli test-unit
 
 test-programs: all $(WORKLOADS) $(TEST_TOOLS)
 
 test-unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit 1; done
 
+# Under ASan and UBSan, with the library that is built for the fuzzers.
 test-sanitized:
-	@$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-unit
+	@$(MAKE) $(INSTRUMENTED) test-unit
 
-test-cli: test-programs
-	bats --timing --print-output-on-failure tests/cli
+# In turn, because both build that library.
+test-instrumented: test-fuzz
+	@$(MAKE) test-sanitized
+
+test-cli: $(CLI_TESTS)
+
+test-cli-%: test-programs
+	bats --timing --print-output-on-failure tests/cli/$*.bats
 
 test-guest: test-programs
 	@$(MAKE) $(JOBS) --output-sync=target $(GUEST_KERNELS:%=test-guest-%)

@@ -269,8 +269,8 @@ subprocess.run("work")'
 		((EUID == 0)) || return 0
 		mkdir small
 		unshare -m sh -c 'mount -t tmpfs -o size=64k none small && cat numbers |
-			TMPDIR=$PWD/small hwsamp regions -o out -- sh -c "cat; work" 2>log' | cmp - numbers
-		[[ $(<log) == *'No space left'*TMPDIR* ]]
+			TMPDIR=$PWD/small hwsamp regions -o out -- sh -c "cat; work" 2>log; echo $? >status' | cmp - numbers
+		[[ $(<status) == 1 && $(<log) == *'No space left'*TMPDIR* ]]
 	}
 	as self check
 }

@@ -8,9 +8,9 @@ teardown() {
 	unload_pmu
 }
 
-@test "regions --for champsim cuts one run at exact instruction counts" {
+@test "without programs, regions --for champsim cuts one run at exact instruction counts" {
 	load_pmu scripted_only=1 model=guest
-	taskset 1 hwsamp regions -o out --for champsim --interval 10M --max-k 3 -- \
+	taskset 1 hwsamp regions -o out --for champsim --no-programs --interval 10M --max-k 3 -- \
 		"$WORKLOADS/counted_phases"
 	# The last period of 200,001 instructions never ends.
 	expect_json out/regions.json '(.intervals.length | add) == 199800999 and
@@ -39,7 +39,7 @@ teardown() {
 		any(.notes[]; contains("skips samples unseen"))'
 }
 
-@test "regions --for champsim is refused without a counter, before the program runs" {
-	run -1 hwsamp regions -o out --for champsim -- touch ran
+@test "without programs, regions --for champsim is refused without a counter, before the program runs" {
+	run -1 hwsamp regions -o out --for champsim --no-programs -- touch ran
 	[[ $output == *'needs an instruction counter'*'try: '*exp-bbv* && ! -e ran && ! -e out ]]
 }

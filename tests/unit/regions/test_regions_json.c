@@ -39,8 +39,9 @@ static struct hs_regions *example(void)
 		  .function = "main",
 		  .top_down = g_array_new(FALSE, FALSE, sizeof(metric)) },
 	};
-	char *environment[] = { "OMP_NUM_THREADS=2", "API_TOKEN=hidden", NULL };
+	char *environment[] = { "OMP_NUM_THREADS=2", "API_TOKEN=hidden", "BY_WRAPPER=1", NULL };
 
+	assert_int_equal(setenv("API_TOKEN", "hidden", 1), 0);
 	g_array_append_val(list[1].top_down, metric);
 	g_array_append_val(regions->images, image);
 	g_array_append_vals(regions->regions, list, G_N_ELEMENTS(list));
@@ -65,7 +66,8 @@ TEST(a_result_comes_back_whole)
 	assert_string_equal(hs_region_image_at(loaded, 0)->path, ODD_PATH);
 	assert_string_equal(loaded->provenance.command[1], "two\nlines");
 	assert_string_equal(loaded->provenance.environment[0], "OMP_NUM_THREADS=2");
-	assert_null(loaded->provenance.environment[1]);
+	assert_string_equal(loaded->provenance.environment[1], "BY_WRAPPER=1");
+	assert_null(loaded->provenance.environment[2]);
 	assert_int_equal(hs_region_at(loaded, 0)->end.count, 5000000000);
 	assert_near(hs_regions_simulated_percent(loaded), 50, 0);
 }
