@@ -216,9 +216,9 @@ with socket.socket(socket.AF_INET if address.isdigit() else socket.AF_UNIX) as s
 
 @test "a command that waits for what it was refused does not hang, and one that has its own server runs" {
 	check() {
-		sleep 60 3>&- &
+		sleep 300 3>&- &
 		server=$!
-		run -1 regions -- sh -c 'kill "$0"; while grep -qs "State:.S" "/proc/$0/status"; do sleep 0.2; done' $server
+		run -1 regions -- sh -c 'kill "$0"; while grep -qs "State:.[RSD]" "/proc/$0/status"; do sleep 0.2; done' $server
 		[[ $output == *"act on process $server"*--repeatable* ]]
 		regions --comm repeatable -- python3 -S -c 'import socket, subprocess
 for family, name in (socket.AF_INET, ("127.0.0.1", 0)), (socket.AF_UNIX, "own"):

@@ -83,6 +83,36 @@ bool hs_descendant_runs(void)
 	return false;
 }
 
+static u64 cpu_ticks(int pid)
+{
+	enum {
+		UTIME = 12,
+		CSTIME = 15
+	}; /* fields of proc_pid_stat(5), counted from the name */
+	g_autofree char *stat = hs_file_line("/proc/%d/stat", pid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(name_end ?: "", " ", 0);
+	u64 ticks = 0;
+
+	for (u32 i = UTIME; i <= CSTIME && i < g_strv_length(fields); i++)
+		ticks += strtoull(fields[i], NULL, 10);
+	return ticks;
+}
+
+u64 hs_descendants_cpu_ns(void)
+{
+	g_autoptr(GArray) threads = all_threads();
+	u64 ticks = 0;
+
+	for (u32 i = 0; i < threads->len; i++) {
+		int tid = g_array_index(threads, int, i);
+
+		if (status_field(tid, "\nTgid:") == tid)
+			ticks += cpu_ticks(tid);
+	}
+	return ticks * (HS_NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
 /* Children only, whose pids cannot be reused before we reap them. Their own then become ours. */
 void hs_end_guarded_descendants(void)
 {

@@ -13,5 +13,7 @@ void hs_kill_guarded_descendants(void);
 void hs_end_guarded_descendants(void);
 
 bool hs_descendant_runs(void);
+/* The CPU time of all descendants, with that of the children that they have reaped. */
+u64 hs_descendants_cpu_ns(void);
 /* Whether a descendant is blocked reading the pipe @fd, or all are blocked and one polls. */
 bool hs_descendant_awaits(int fd);

@@ -18,7 +18,7 @@
 
 #define LOOK_EVERY_MS 50
 /* A command that was refused something is stuck once it idles this long, or asks this often. */
-#define PATIENCE_LOOKS 60
+#define PATIENCE_NS (3 * HS_NS_PER_S)
 #define MOST_REFUSALS 20000
 
 enum treatment {
@@ -71,7 +71,8 @@ struct hs_guard {
 	const volatile sig_atomic_t *interrupted;
 	struct hs_worker worker;
 	char *first_refusal;
-	u32 refusals, idle_looks;
+	u32 refusals;
+	u64 idle_ns, cpu_ns;
 };
 
 static void add_rule(scmp_filter_ctx filter, enum treatment treatment, int number)
@@ -238,15 +239,22 @@ static void serve_call(struct hs_guard *guard)
 	g_free(answer.refusal);
 }
 
-/* One that retries with pauses in between is seen to run now and then, so that only slows the
- * count. */
+/*
+ * Sleep counts against the command, and CPU time for it. Waiting for a CPU is neither: on a busy
+ * machine, one that retries with pauses in between spends most of its time so.
+ */
 static bool is_stuck(struct hs_guard *guard)
 {
-	if (guard->first_refusal && !hs_descendant_runs())
-		guard->idle_looks++;
-	else
-		guard->idle_looks -= MIN(guard->idle_looks, 1);
-	return guard->idle_looks > PATIENCE_LOOKS || guard->refusals > MOST_REFUSALS;
+	if (!guard->first_refusal)
+		return false;
+	u64 cpu_ns = hs_descendants_cpu_ns();
+
+	if (cpu_ns > guard->cpu_ns)
+		guard->idle_ns -= MIN(guard->idle_ns, cpu_ns - guard->cpu_ns);
+	guard->cpu_ns = cpu_ns;
+	if (!hs_descendant_runs())
+		guard->idle_ns += LOOK_EVERY_MS * HS_NS_PER_MS;
+	return guard->idle_ns > PATIENCE_NS || guard->refusals > MOST_REFUSALS;
 }
 
 static void *serve(void *context)
