@@ -7,6 +7,7 @@
 
 #include "kernel.h"
 
+/* Only the pattern for the rings, which user space makes in the size that it wants. */
 struct ring {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
@@ -35,6 +36,10 @@ static __always_inline void count_loss(void)
 		__sync_fetch_and_add(count, 1);
 }
 
+/*
+ * By default the kernel wakes the reader for each record that finds the ring empty. The reader
+ * drains on a timer anyway, so it is woken only by the record that fills the first quarter.
+ */
 static __always_inline void send_record(void *record, __u64 size)
 {
 	__u32 cpu = bpf_get_smp_processor_id();

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A ring with one writer and one reader, and no lock: see the kernel's
+ * Documentation/core-api/circular-buffers.rst. A record is reserved, filled in and committed, and
+ * the reader sees it only when the commit moves the head past it.
+ */
 #include "ring.h"
 
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
+/* Waking takes a lock, which an NMI must not; so it is put off to an interrupt of its own. */
 static void wake_readers(struct irq_work *work)
 {
 	wake_up_interruptible(container_of(work, struct hwsamp_ring, wake_work)->readers);
@@ -66,10 +72,12 @@ void *hwsamp_ring_reserve(struct hwsamp_ring *ring, u16 size)
 {
 	u32 offset, padding;
 
+	/* We have interrupted a writer on this CPU, and cannot wait for it to finish. */
 	if (local_inc_return(&ring->writers) > 1)
 		return drop_record(ring);
 	barrier(); /* the head is ours only from here on */
 
+	/* A record that would wrap starts again at 0, behind padding, so it is read in place. */
 	offset = ring->head & (ring->size - 1);
 	padding = ring->size - offset < size ? ring->size - offset : 0;
 	if (padding + size > ring->size - bytes_unread(ring, ring->head))
@@ -93,6 +101,7 @@ void hwsamp_ring_commit(struct hwsamp_ring *ring)
 	WRITE_ONCE(ring->head, ring->reserved_head);
 	/* Pairs with the reader's acquire: the record is visible before the head is. */
 	smp_store_release(&ring->page->head, ring->head);
+	/* Only on passing the mark, or every further record would cost an interrupt. */
 	if (!reader_was_wanted && hwsamp_ring_wants_reader(ring))
 		irq_work_queue(&ring->wake_work);
 	barrier();

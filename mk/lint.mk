@@ -32,8 +32,8 @@ lint-python:
 	@/usr/bin/python3 -m mypy --strict --ignore-missing-imports --no-error-summary \
 		--cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES))
 
-lint-layers:
-	@scripts/check-layers
+lint-layers: $(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES))
+	@scripts/check-layers $^
 
 lint-links:
 	@scripts/check-links

@@ -5,23 +5,9 @@
 #define KEY_ESCAPE 27
 #define FAR_AWAY (INT_MAX / 2)
 
-void hs_act_move(struct hs_tui *tui, enum hs_pane pane, int item)
-{
-	struct hs_list *list = &tui->lists[pane];
-
-	if (pane == HS_PANE_TASKS) {
-		hs_view_select(tui, item);
-		return;
-	}
-	list->cursor = MAX(MIN(item, list->count - 1), 0);
-	if (pane == HS_PANE_CODE && list->count)
-		tui->selected_code =
-			g_array_index(tui->detail.hot, struct hs_hot_place, list->cursor).site;
-}
-
 static void move_by(struct hs_tui *tui, int lines)
 {
-	hs_act_move(tui, tui->focus, tui->lists[tui->focus].cursor + lines);
+	hs_view_move(tui, tui->focus, tui->lists[tui->focus].cursor + lines);
 }
 
 static void turn_page(struct hs_tui *tui, int direction)

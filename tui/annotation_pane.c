@@ -113,7 +113,7 @@ static void draw_heading(const struct hs_tui *tui)
 {
 	const struct hs_annotation *annotation = tui->detail.annotation;
 	const struct hs_site *start =
-		hs_site_by_id(&tui->snapshot->profile->sites, tui->annotated->function_id);
+		hs_site_by_id(tui->snapshot->sites, tui->annotated->function_id);
 	g_autofree char *name = hs_summary_function_label(start);
 	g_autofree char *object = g_path_get_basename(start->image->key.name);
 	g_autofree char *title = g_strdup_printf("%s in %s: %s", name, object, tui->detail.subject);

@@ -1,7 +1,6 @@
 /* The hot blocks or functions of the selected task and phase. */
 #include <math.h>
 
-#include "hotspots/hotspots.h"
 #include "tui/view.h"
 
 #define SHARE_COLUMNS 6
@@ -24,7 +23,7 @@ static struct widths choose_widths(const struct hs_tui *tui)
 
 static const char *share_title(const struct hs_tui *tui)
 {
-	const char *weight = hs_hotspots_weight_name(tui->snapshot->profile);
+	const char *weight = tui->snapshot->weight_name;
 
 	if (!g_strcmp0(weight, "instructions"))
 		return "INSN%";

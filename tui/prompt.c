@@ -41,7 +41,7 @@ static void find(struct hs_tui *tui, int offset, int direction)
 		int item = (list->cursor + offset + i * direction + list->count) % list->count;
 
 		if (item_matches(tui, item)) {
-			hs_act_move(tui, tui->focus, item);
+			hs_view_move(tui, tui->focus, item);
 			return;
 		}
 	}
@@ -73,8 +73,11 @@ void hs_prompt_take(struct hs_tui *tui, int key)
 	if (key == KEY_UP || key == KEY_DOWN || key == KEY_F(3)) {
 		if (is_search)
 			hs_prompt_find_next(tui, key == KEY_UP ? -1 : 1);
+		else if (key == KEY_F(3))
+			hs_prompt_open(tui, HS_PROMPT_SEARCH);
 		else
-			hs_act_on_key(tui, key);
+			hs_view_select(tui,
+				       tui->lists[HS_PANE_TASKS].cursor + (key == KEY_UP ? -1 : 1));
 		return;
 	}
 	edit(is_search ? tui->search : tui->filter, key);

@@ -67,9 +67,23 @@ static void turn_wheel(struct hs_tui *tui, const MEVENT *mouse)
 		tui->focus = holds(tui->layout.tree, mouse)   ? HS_PANE_TREE
 			     : holds(tui->layout.code, mouse) ? HS_PANE_CODE
 							      : HS_PANE_TASKS;
-	hs_act_move(tui, tui->focus,
-		    tui->lists[tui->focus].cursor +
-			    (mouse->bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES));
+	hs_view_move(tui, tui->focus,
+		     tui->lists[tui->focus].cursor +
+			     (mouse->bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES));
+}
+
+/* A second click is Enter. */
+static void click_item(struct hs_tui *tui, int argument)
+{
+	enum hs_pane pane = argument % HS_PANES;
+	int item = argument / HS_PANES;
+	bool is_again = tui->focus == pane && tui->lists[pane].cursor == item &&
+			(pane != HS_PANE_TASKS || tui->selected_serial);
+
+	tui->focus = pane;
+	hs_view_move(tui, pane, item);
+	if (is_again)
+		hs_act_enter(tui, 0);
 }
 
 /* What was drawn last lies on top. */
@@ -79,7 +93,7 @@ static void click(struct hs_tui *tui, const MEVENT *mouse)
 		struct hs_target_area area = g_array_index(tui->areas, struct hs_target_area, i);
 
 		if (holds(area.box, mouse)) {
-			area.click(tui, area.argument);
+			(area.click ?: click_item)(tui, area.argument);
 			return;
 		}
 	}

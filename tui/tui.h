@@ -2,7 +2,7 @@
 #pragma once
 
 #include "monitor/rows.h"
-#include "record/backlog.h"
+#include "profile/filter.h"
 
 /* How snapshots come. Keys change it, and whoever supplies the snapshots follows it. */
 struct hs_playback {

@@ -36,6 +36,15 @@ void hs_tui_free(struct hs_tui *tui)
 	g_free(tui);
 }
 
+void hs_list_fit(struct hs_list *list, int count, int height)
+{
+	list->count = count;
+	list->height = MAX(height, 0);
+	list->cursor = MAX(MIN(list->cursor, count - 1), 0);
+	list->first = MAX(list->first, list->cursor - list->height + 1);
+	list->first = MAX(MIN(MIN(list->first, list->cursor), count - list->height), 0);
+}
+
 void hs_view_forget_detail(struct hs_tui *tui)
 {
 	struct hs_detail *detail = &tui->detail;
@@ -57,7 +66,7 @@ void hs_view_forget_rows(struct hs_tui *tui)
 static const struct hs_site *same_site(const struct hs_site *site,
 				       const struct hs_snapshot *snapshot)
 {
-	const struct hs_sites *sites = &snapshot->profile->sites;
+	const struct hs_sites *sites = snapshot->sites;
 	const struct hs_site *same =
 		site && site->id < sites->by_id->len ? hs_site_by_id(sites, site->id) : NULL;
 
@@ -93,6 +102,20 @@ void hs_view_select(struct hs_tui *tui, int row)
 	tui->selected_code = NULL;
 	tui->lists[HS_PANE_CODE].cursor = 0;
 	hs_view_forget_detail(tui);
+}
+
+void hs_view_move(struct hs_tui *tui, enum hs_pane pane, int item)
+{
+	struct hs_list *list = &tui->lists[pane];
+
+	if (pane == HS_PANE_TASKS) {
+		hs_view_select(tui, item);
+		return;
+	}
+	list->cursor = MAX(MIN(item, list->count - 1), 0);
+	if (pane == HS_PANE_CODE && list->count)
+		tui->selected_code =
+			g_array_index(tui->detail.hot, struct hs_hot_place, list->cursor).site;
 }
 
 static int row_of_task(const struct hs_rows *rows, u64 serial, int otherwise)
@@ -145,7 +168,7 @@ static void make_detail(struct hs_tui *tui, const struct hs_row *row)
 	detail->is_current = true;
 	detail->subject = row ? subject_of(row, phase, parts->len) : g_strdup("no task");
 	detail->samples = hs_parts_samples(parts);
-	detail->hot = hs_hot_code(&tui->snapshot->profile->sites, parts, tui->grain);
+	detail->hot = hs_hot_code(tui->snapshot->sites, parts, tui->grain);
 	if (tui->annotated)
 		detail->annotation = hs_annotate(tui->annotated, parts);
 	if (row)

@@ -40,7 +40,7 @@ enum hs_prompt {
 /* A place on the screen, and what a click on it does. */
 struct hs_target_area {
 	struct hs_box box;
-	void (*click)(struct hs_tui *tui, int argument);
+	void (*click)(struct hs_tui *tui, int argument); /* NULL for an item of a list */
 	int argument;
 };
 
@@ -92,11 +92,14 @@ void hs_view_forget_detail(struct hs_tui *tui);
 void hs_view_update(struct hs_tui *tui);
 struct hs_row *hs_view_selected(const struct hs_tui *tui); /* NULL if there are no rows */
 void hs_view_select(struct hs_tui *tui, int row);
+void hs_view_move(struct hs_tui *tui, enum hs_pane pane, int item);
 bool hs_view_has_counters(const struct hs_tui *tui);
-void hs_view_add_area(struct hs_tui *tui, struct hs_box box, void (*click)(struct hs_tui *, int),
-		      int argument);
 /* Keeps the cursor within @count items, and on the screen. */
 void hs_list_fit(struct hs_list *list, int count, int height);
+
+/* list.c */
+void hs_view_add_area(struct hs_tui *tui, struct hs_box box, void (*click)(struct hs_tui *, int),
+		      int argument);
 /* For an item's line of @pane, which starts on line @first_line of @box. It can be clicked. */
 struct hs_pen hs_list_pen(struct hs_tui *tui, enum hs_pane pane, struct hs_box box, int first_line,
 			  int item);
@@ -109,7 +112,6 @@ struct hs_layout hs_layout_of(const struct hs_tui *tui, int lines, int columns);
 
 /* actions.c */
 void hs_act_on_key(struct hs_tui *tui, int key);
-void hs_act_move(struct hs_tui *tui, enum hs_pane pane, int item);
 void hs_act_enter(struct hs_tui *tui, int unused);
 void hs_act_sort_by(struct hs_tui *tui, int sort_key);
 /* replay_keys.c: returns false if @key is none of a replay's. */

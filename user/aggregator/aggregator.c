@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include "aggregator/history.h"
-#include "aggregator/jit_files.h"
-#include "aggregator/running_kernel.h"
 #include "base/clock.h"
 #include "capture/capture.h"
+#include "capture/feeds/jit_files.h"
 #include "capture/feeds/kernel_symbols.h"
+#include "capture/host/running_kernel.h"
 #include "profile/main_event.h"
 
 #define BATCH_EVENTS 256
@@ -43,8 +43,10 @@ struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 	aggregator->profile->images.recorded_unix_ns = input->written_unix_ns;
 	input->wants_group_members = options->filter.event;
 	if (!input->format->holds_code) {
-		hs_aggregator_observe(aggregator, hs_running_kernel_observer(aggregator->profile));
-		aggregator->jit_files = hs_jit_files_new(aggregator);
+		hs_aggregator_observe(aggregator,
+				      (struct hs_observer){ aggregator->profile,
+							    .event = hs_running_kernel_notice });
+		aggregator->jit_files = hs_jit_files_new(input, options->symfs);
 	}
 	return aggregator;
 }

@@ -1,12 +1,13 @@
 #include "aggregator/history.h"
 
-#include "aggregator/reuse.h"
 #include "hotspots/hotspots.h"
 #include "phases/timeline.h"
+#include "reuse/result.h"
 
 /* Enough samples to tell code apart, and long enough that a high rate finds no more phases. */
 #define INTERVAL_SAMPLES 64
 #define INTERVAL_NS (50 * HS_NS_PER_MS)
+#define LOAD_FIELDS (HWSAMP_SAMPLE_WEIGHT | HWSAMP_SAMPLE_DATA_SOURCE)
 
 static struct hs_timeline *timeline_of(struct hs_task *task)
 {
@@ -37,15 +38,81 @@ static void add_sample(struct hs_profile *profile, u64 time_ns, const struct hs_
 	hs_interval_clear(interval);
 }
 
+static void add_loads_and_branches(const struct hs_profile *profile, const struct hs_sample *sample,
+				   const struct hs_attribution *attribution)
+{
+	const struct hs_stack *stack = &profile->branches.stack;
+	struct hs_interval *interval = &attribution->task->interval;
+
+	if (sample->flags & LOAD_FIELDS)
+		hs_loads_tally(interval, sample, attribution->site->id);
+	if (stack->taken_count)
+		hs_interval_tally(interval, HS_TALLY_MISPREDICTS, HS_KEY_OF_TAKEN,
+				  stack->taken_count);
+	for (u32 i = 0; i < stack->mispredict_count; i++)
+		hs_interval_tally(interval, HS_TALLY_MISPREDICTS, stack->mispredicted[i], 1);
+}
+
+/* The first span that ends at or after @time_ns, or else the last. */
+static const struct hs_span *span_at(const GArray *spans, u64 time_ns)
+{
+	u32 low = 0, high = spans->len - 1;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (g_array_index(spans, struct hs_span, middle).end_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return &g_array_index(spans, struct hs_span, low);
+}
+
+/* The sum that holds, or is going to hold, what @task did at @time_ns. */
+static struct hs_interval *interval_at(struct hs_task *task, u64 time_ns)
+{
+	struct hs_timeline *timeline = task->timeline;
+
+	if (!timeline)
+		return &task->interval;
+	const struct hs_span *span =
+		timeline->spans->len ? span_at(timeline->spans, time_ns) : NULL;
+
+	if (span && (time_ns <= span->end_ns || (task->exit_ns && !timeline->held.samples)))
+		return (struct hs_interval *)&span->phase->sum;
+	return time_ns <= timeline->held.end_ns ? &timeline->held : &task->interval;
+}
+
+/* It belongs where the task was at the use, which may be many phases ago. */
+static void add_reuse(const struct hs_event *event, const struct hs_attribution *attribution)
+{
+	u64 use_ns = event->time_ns - MIN(event->reuse.elapsed_ns, event->time_ns);
+	struct hs_reuse_places places = {};
+
+	if (attribution->site)
+		places = (struct hs_reuse_places){ attribution->site->id,
+						   attribution->reuse_site->id };
+	struct hs_task *task = attribution->task;
+	struct hs_interval *sum = interval_at(task, use_ns);
+	struct hs_interval *logged =
+		sum == &task->interval ? NULL : hs_timeline_logged_at(task->timeline, use_ns);
+
+	hs_reuse_tally(&sum->tallies[HS_TALLY_REUSE], &event->reuse, places);
+	if (logged)
+		hs_reuse_tally(&logged->tallies[HS_TALLY_REUSE], &event->reuse, places);
+}
+
 void hs_history_add(struct hs_profile *profile, const struct hs_event *event,
 		    const struct hs_attribution *attribution)
 {
-	if (event->type == HS_EVENT_SAMPLE && hs_hotspots_has_evidence(&event->sample))
-		hs_hotspots_tally(profile, &event->sample, attribution);
+	if (event->type == HS_EVENT_SAMPLE &&
+	    (event->sample.branch_count || event->sample.flags & LOAD_FIELDS))
+		add_loads_and_branches(profile, &event->sample, attribution);
 	if (event->type == HS_EVENT_SAMPLE && !(attribution->stream->flags & HS_STREAM_AUXILIARY))
 		add_sample(profile, event->time_ns, &event->sample, attribution);
 	else if (event->type == HS_EVENT_REUSE)
-		hs_reuse_history_add(event, attribution);
+		add_reuse(event, attribution);
 	else if (event->type == HS_EVENT_EXIT)
 		hs_history_finish_task(profile, attribution->task);
 }
@@ -84,13 +151,6 @@ void hs_history_release(struct hs_profile *profile)
 {
 	for (GList *link = profile->tasks.all.head; link; link = link->next)
 		g_clear_pointer(&((struct hs_task *)link->data)->timeline, hs_timeline_free);
-}
-
-void hs_history_sum(const struct hs_task *task, struct hs_interval *sum)
-{
-	if (task->timeline)
-		hs_timeline_sum(task->timeline, sum);
-	hs_interval_add(sum, &task->interval);
 }
 
 /* How many of the task's samples came before its oldest span. */

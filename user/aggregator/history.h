@@ -13,8 +13,6 @@ void hs_history_forget_before(struct hs_profile *profile, u64 time_ns);
 /* Frees the timelines, before the profile is freed. */
 void hs_history_release(struct hs_profile *profile);
 
-/* Adds all that the task has tallied, in every phase and in none yet, to @sum. */
-void hs_history_sum(const struct hs_task *task, struct hs_interval *sum);
 /*
  * Of struct hs_span: the timeline's, as they are shown. They leave out long sleeps, so neighbours
  * may be of one phase, and the idle task has none. The caller unrefs it.

@@ -75,3 +75,10 @@ char *hs_text_csv(const char *text)
 	}
 	return g_string_free(field, FALSE);
 }
+
+#define PLAIN_IN_SHELL G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:"
+
+char *hs_shell_word(const char *text)
+{
+	return *text && !text[strspn(text, PLAIN_IN_SHELL)] ? g_strdup(text) : g_shell_quote(text);
+}

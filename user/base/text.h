@@ -19,6 +19,9 @@ char *hs_text_fit(const char *text, int columns);
 /* hs_text_safe() as one CSV field that no spreadsheet takes for a formula. */
 char *hs_text_csv(const char *text);
 
+/* @text as one word of a shell command, quoted only if need be. For g_free(). */
+char *hs_shell_word(const char *text);
+
 /* Of the UTF-8 mark that starts @text, or 0. Reads no further than @size bytes or a NUL. */
 static inline size_t hs_byte_order_mark_size(const char *text, size_t size)
 {

@@ -242,7 +242,7 @@ int hs_capture_start(struct hs_capture *capture, struct hs_err *err)
 	return capture->child ? hs_child_release(capture->child, err) : 0;
 }
 
-bool hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd)
+void hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd)
 {
 	struct pollfd fds[] = { { capture->outlet.epoll_fd, POLLIN, 0 }, { wake_fd, POLLIN, 0 } };
 	u64 now_ns = hs_now_ns(), wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
@@ -250,11 +250,10 @@ bool hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd)
 	struct epoll_event signalled[64];
 
 	if (ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL) < 0)
-		return false;
+		return;
 	while (fds[0].revents && epoll_wait(fds[0].fd, signalled, G_N_ELEMENTS(signalled), 0) ==
 					 G_N_ELEMENTS(signalled))
 		continue;
-	return !fds[1].revents;
 }
 
 static int reopen_cpu(struct hs_capture *capture, int cpu, struct hs_err *err)

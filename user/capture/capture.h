@@ -22,9 +22,9 @@ int hs_capture_start(struct hs_capture *capture, struct hs_err *err);
 
 /*
  * Sleeps until a ring is filling, the target ends, a signal is handled, @wake_fd (or -1) is
- * readable, or @until_ns. Returns false if it was woken by the signal or by @wake_fd.
+ * readable, or @until_ns.
  */
-bool hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd);
+void hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd);
 /* Empties the rings. Stops the capture if its target has ended. */
 int hs_capture_drain(struct hs_capture *capture, struct hs_err *err);
 /* The next event of those that no ring can still precede, or NULL. */

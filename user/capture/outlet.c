@@ -73,11 +73,38 @@ void hs_outlet_add_sample(const struct hs_outlet *outlet, const struct hs_sample
 	hs_merger_add(outlet->merger, event);
 }
 
+static void add_reuse(const struct hs_outlet *outlet, const struct hwsamp_reuse *record, u32 cpu)
+{
+	const struct hwsamp_header *header = &record->header;
+	struct hs_event event = {
+		.type = HS_EVENT_REUSE,
+		.cpu = cpu,
+		.pid = header->pid,
+		.tid = header->tid,
+		.time_ns = header->time_ns,
+		.reuse = { .outcome = record->outcome,
+			   .flags = header->flags,
+			   .period = record->period,
+			   .weight = record->weight,
+			   .address = record->address,
+			   .use_ip = record->use_ip,
+			   .reuse_ip = record->reuse_ip,
+			   .use_clock = record->use_clock,
+			   .end_clock = record->end_clock,
+			   .elapsed_ns =
+				   header->time_ns - MIN(record->use_time_ns, header->time_ns) },
+	};
+
+	hs_merger_add(outlet->merger, &event);
+}
+
 void hs_outlet_add_record(const struct hs_outlet *outlet, const struct hwsamp_header *record,
 			  u32 cpu, const struct hs_sampling *sampling)
 {
 	const struct hwsamp_sample *sample = (const struct hwsamp_sample *)record;
 
+	if (record->type == HWSAMP_RECORD_REUSE)
+		add_reuse(outlet, (const void *)record, cpu);
 	if (record->type != HWSAMP_RECORD_SAMPLE || sample->stream >= sampling->count)
 		return;
 	struct hs_event event = {

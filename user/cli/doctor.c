@@ -51,14 +51,6 @@ static const struct argp doctor_argp = {
 	       "  sudo hwsamp doctor --verify",
 };
 
-struct hs_check *hs_check_add(GArray *checks, const char *name, const char *title)
-{
-	struct hs_check check = { .name = name, .title = title };
-
-	g_array_append_val(checks, check);
-	return &g_array_index(checks, struct hs_check, checks->len - 1);
-}
-
 static void check_source(struct diagnosis *diagnosis, const char *source)
 {
 	struct hs_capture_config config = {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <signal.h>
 
+#include "base/text.h"
 #include "cli/page.h"
 #include "cli/recording.h"
 #include "cli/units.h"

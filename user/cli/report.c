@@ -1,9 +1,9 @@
 #include "report/report.h"
 
-#include "aggregator/early_lines.h"
 #include "cli/filter.h"
 #include "cli/page.h"
 #include "cli/recording.h"
+#include "report/early_lines.h"
 #include "topdown/top_down.h"
 
 #define DEFAULT_ROWS 10

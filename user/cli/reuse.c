@@ -1,11 +1,11 @@
-#include "aggregator/reuse.h"
+#include "hotspots/reuse_profile.h"
 
-#include "aggregator/usf_collector.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "cli/filter.h"
 #include "cli/recording.h"
 #include "cli/reuse_live.h"
+#include "record/usf_collector.h"
 #include "report/reuse.h"
 #include "trace/perf/perf_directory.h"
 

@@ -5,7 +5,6 @@
 #include "cli/top.h"
 #include "monitor/monitor.h"
 #include "report/top.h"
-#include "topdown/top_down.h"
 
 /* A file in which nothing happens for longer goes on at its next event. */
 #define MOST_EMPTY_INTERVALS 100
@@ -90,7 +89,6 @@ int hs_top_batch(const struct hs_top_options *options)
 	if (options->path) {
 		if (hs_aggregator_open_file(options->path, &options->analysis, &aggregator, &err))
 			return hs_report_failure(&err);
-		hs_top_down_attach(aggregator, 0);
 		return follow_file(options, aggregator, &err) ? hs_report_failure(&err)
 							      : HS_EXIT_DONE;
 	}

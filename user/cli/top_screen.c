@@ -3,13 +3,13 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/capture.h"
 #include "cli/recording.h"
 #include "cli/top.h"
 #include "cli/top_output.h"
 #include "monitor/monitor.h"
 #include "monitor/replay.h"
-#include "simulators/consumer.h"
 #include "tui/tui.h"
 
 #define FIRST_UPDATE_NS (500 * HS_NS_PER_MS)

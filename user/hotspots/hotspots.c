@@ -2,36 +2,19 @@
 
 #include <math.h>
 
-#include "aggregator/history.h"
 #include "hotspots/summary.h"
 #include "profile/vector.h"
-
-#define KEY_OF_TAKEN (UINT64_C(1) << 32) /* in HS_TALLY_MISPREDICTS, above all site ids */
-
-void hs_hotspots_tally(const struct hs_profile *profile, const struct hs_sample *sample,
-		       const struct hs_attribution *attribution)
-{
-	const struct hs_stack *stack = &profile->branches.stack;
-	struct hs_interval *interval = &attribution->task->interval;
-
-	if (sample->flags & (HWSAMP_SAMPLE_WEIGHT | HWSAMP_SAMPLE_DATA_SOURCE))
-		hs_loads_tally(interval, sample, attribution->site->id);
-	if (stack->taken_count)
-		hs_interval_tally(interval, HS_TALLY_MISPREDICTS, KEY_OF_TAKEN, stack->taken_count);
-	for (u32 i = 0; i < stack->mispredict_count; i++)
-		hs_interval_tally(interval, HS_TALLY_MISPREDICTS, stack->mispredicted[i], 1);
-}
 
 void hs_hotspots_sum_all(const struct hs_profile *profile, struct hs_interval *sum)
 {
 	for (const GList *link = profile->tasks.all.head; link; link = link->next)
 		if (isnan(hs_task_percent(profile, link->data)))
-			hs_history_sum(link->data, sum);
+			hs_task_sum(link->data, sum);
 	/* Their loads and branches count, but their blocks are weighed by another event. */
 	hs_u64map_clear(&sum->tallies[HS_TALLY_VECTOR]);
 	for (const GList *link = profile->tasks.all.head; link; link = link->next)
 		if (!isnan(hs_task_percent(profile, link->data)))
-			hs_history_sum(link->data, sum);
+			hs_task_sum(link->data, sum);
 }
 
 static const char *weight_name(const struct hs_profile *profile, const struct hs_stream *stream)
@@ -115,7 +98,7 @@ struct hs_branch_count hs_branch_count_of(const struct hs_interval *interval)
 	struct hs_branch_count all = {};
 
 	hs_u64map_for_each(&interval->tallies[HS_TALLY_MISPREDICTS], pair)
-		*(pair->key == KEY_OF_TAKEN ? &all.taken : &all.mispredicts) += pair->value;
+		*(pair->key == HS_KEY_OF_TAKEN ? &all.taken : &all.mispredicts) += pair->value;
 	return all;
 }
 
@@ -151,7 +134,7 @@ GArray *hs_mispredicted_branches(const struct hs_profile *profile,
 	else
 		count_branches(profile, &mispredicts, &taken);
 	hs_u64map_for_each(&mispredicts, pair) {
-		if (pair->key == KEY_OF_TAKEN)
+		if (pair->key == HS_KEY_OF_TAKEN)
 			continue;
 		struct hs_branch_count row = { hs_site_by_id(&profile->sites, pair->key),
 					       pair->value, hs_u64map_get(&taken, pair->key) };

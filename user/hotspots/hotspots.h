@@ -1,6 +1,6 @@
 /*
  * Hot blocks, mispredicted branches and slow loads of any interval: a phase's sum, a task's
- * (hs_history_sum()), or everything (hs_hotspots_sum_all()). Lists are the caller's to unref,
+ * (hs_task_sum()), or everything (hs_hotspots_sum_all()). Lists are the caller's to unref,
  * with the heaviest row first. hs_site_label() and hs_site_source() name a row's site.
  */
 #pragma once
@@ -8,15 +8,8 @@
 #include "profile/loads.h"
 #include "profile/profile.h"
 
-static inline bool hs_hotspots_has_evidence(const struct hs_sample *sample)
-{
-	return sample->branch_count ||
-	       sample->flags & (HWSAMP_SAMPLE_WEIGHT | HWSAMP_SAMPLE_DATA_SOURCE);
-}
+#define HS_KEY_OF_TAKEN (UINT64_C(1) << 32) /* in HS_TALLY_MISPREDICTS, above all site ids */
 
-/* Adds what a sample says of branches and loads to its task's open interval. */
-void hs_hotspots_tally(const struct hs_profile *profile, const struct hs_sample *sample,
-		       const struct hs_attribution *attribution);
 /* Adds the intervals of all tasks to @sum. */
 void hs_hotspots_sum_all(const struct hs_profile *profile, struct hs_interval *sum);
 /* What the weights of blocks count: "instructions", "time", or an event's name. NULL if mixed. */

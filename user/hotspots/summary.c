@@ -45,10 +45,9 @@ static u64 time_of(const struct hs_profile *profile, const struct hs_moment *mom
 	return moment->ns + (moment->is_absolute ? 0 : profile->start_ns);
 }
 
-double hs_task_cpu_percent(const struct hs_aggregator *aggregator, const struct hs_task *task)
+double hs_task_cpu_percent(const struct hs_profile *profile, const struct hs_filter *filter,
+			   const struct hs_task *task)
 {
-	const struct hs_profile *profile = aggregator->profile;
-	const struct hs_filter *filter = &aggregator->options.filter;
 	const struct hs_workload *workload = workload_of(profile, task);
 	u64 from_ns = MAX(task->start_ns, MAX(workload->start_ns, time_of(profile, &filter->from)));
 	u64 until_ns = task->exit_ns ?: workload->end_ns;

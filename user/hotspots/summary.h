@@ -1,7 +1,8 @@
 /* The profile's totals as sorted lists, for reports. Each list is the caller's to unref. */
 #pragma once
 
-#include "aggregator/aggregator.h"
+#include "phases/timeline.h"
+#include "profile/filter.h"
 
 /* One row of a list of objects or functions. */
 struct hs_share {
@@ -24,7 +25,8 @@ double hs_phase_percent(const struct hs_task *task, const struct hs_phase *phase
 /* The idle tasks' part of the main event. */
 struct hs_portion hs_summary_idle(const struct hs_profile *profile);
 /* Of one CPU, for as long as the task lived within the part that was read. NaN if unknown. */
-double hs_task_cpu_percent(const struct hs_aggregator *aggregator, const struct hs_task *task);
+double hs_task_cpu_percent(const struct hs_profile *profile, const struct hs_filter *filter,
+			   const struct hs_task *task);
 /* Whether all that tells of CPU time is a timer that does not see the kernel. */
 bool hs_summary_lacks_kernel_time(const struct hs_profile *profile);
 /* "idle", or "-" for a task that has none. Untrusted text. */

@@ -5,6 +5,8 @@
 #include "aggregator/history.h"
 #include "base/clock.h"
 #include "capture/capture.h"
+#include "hotspots/hotspots.h"
+#include "topdown/top_down.h"
 
 /* Long enough for the last samples of a task that has exited. */
 #define RETIRE_AFTER_NS HS_NS_PER_S
@@ -178,6 +180,8 @@ struct hs_monitor *hs_monitor_new(struct hs_aggregator *aggregator)
 {
 	struct hs_monitor *monitor = g_new0(struct hs_monitor, 1);
 
+	if (aggregator->input) /* a capture has it from hs_top_down_of_capture() */
+		hs_top_down_attach(aggregator, 0);
 	monitor->aggregator = aggregator;
 	monitor->living = g_hash_table_new_full(NULL, NULL, NULL, free_tracker);
 	monitor->retired = g_ptr_array_new_with_free_func(free_tracker);
@@ -253,7 +257,7 @@ static void add_task(const struct hs_monitor *monitor, struct hs_snapshot *snaps
 		.interval_samples = tracker->interval_samples,
 		.percent = tracker->is_in_shares || !tracker->interval_samples
 				   ? 100 * tracker->interval_periods /
-					     MAX(snapshot->profile->portion.periods -
+					     MAX(monitor->aggregator->profile->portion.periods -
 							 monitor->last_periods,
 						 1)
 				   : NAN,
@@ -280,17 +284,25 @@ struct hs_snapshot *hs_monitor_snapshot_at(struct hs_monitor *monitor, u64 time_
 	struct hs_profile *profile = monitor->aggregator->profile;
 	struct hs_snapshot *snapshot = g_new(struct hs_snapshot, 1);
 	u64 interval_start_ns = MAX(monitor->last_time_ns, profile->start_ns);
+	const struct hs_stream *main_event =
+		profile->main_event
+			?: hs_workload_stream(
+				   profile->last_workload ?: hs_profile_workload(profile, 0), 0);
+	struct hs_event *stream =
+		hs_event_dup(&(struct hs_event){ .type = HS_EVENT_STREAM, .stream = *main_event });
+	struct hs_event *session = hs_event_dup(&(struct hs_event){
+		.type = HS_EVENT_SESSION, .session = *hs_profile_session(profile) });
 	GHashTableIter living;
 	void *tracker;
 
 	*snapshot = (struct hs_snapshot){
-		.aggregator = monitor->aggregator,
-		.profile = profile,
-		.session = hs_profile_session(profile),
-		.stream = profile->main_event
-				  ?: hs_workload_stream(profile->last_workload
-								?: hs_profile_workload(profile, 0),
-							0),
+		.sites = &profile->sites,
+		.top_down_setups = hs_top_down_setups(monitor->aggregator),
+		.weight_name = g_intern_string(hs_hotspots_weight_name(profile)),
+		.session_copy = session,
+		.stream_copy = stream,
+		.session = &session->session,
+		.stream = &stream->stream,
 		.has_ended = monitor->aggregator->has_ended,
 		.start_ns = profile->start_ns ?: time_ns,
 		.interval_start_ns = profile->start_ns ? interval_start_ns : time_ns,

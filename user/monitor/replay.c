@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "monitor/monitor.h"
-#include "topdown/top_down.h"
 
 #define STEP_NS (20 * HS_NS_PER_MS) /* of the file's time, between looks at the clock */
 #define EVENTS_PER_SCAN_STEP 4096
@@ -50,7 +49,6 @@ static int begin_reading(struct hs_replay *replay, struct hs_err *err)
 	struct reading *reading = g_new0(struct reading, 1);
 
 	reading->aggregator = hs_aggregator_of_input(input, &replay->options);
-	hs_top_down_attach(reading->aggregator, 0);
 	reading->monitor = hs_monitor_new(reading->aggregator);
 	reading->backlog =
 		hs_backlog_new(reading->aggregator, HS_MONITOR_HISTORY_NS, HS_BACKLOG_BYTES);

@@ -50,8 +50,8 @@ int hs_row_top_down(const struct hs_row *row, char phase, struct hs_tma_result *
 	for (u32 i = 0; i < parts->len; i++)
 		tallies[i] =
 			&((const struct hs_interval *)parts->pdata[i])->tallies[HS_TALLY_COUNTS];
-	int ret =
-		hs_top_down_setup(row->snapshot->aggregator, row->lead->key.workload, &setup, err);
+	int ret = hs_top_down_setup_in(row->snapshot->top_down_setups, row->lead->key.workload,
+				       &setup, err);
 
 	/* Counters announce themselves before the first sample, and a row has samples. */
 	if (ret == -EAGAIN)
@@ -85,7 +85,7 @@ static struct hs_brief *work_out_brief(const struct hs_row *row)
 {
 	struct hs_brief *brief = g_new0(struct hs_brief, 1);
 	g_autoptr(GPtrArray) parts = hs_row_parts(row, HS_PHASE_CURRENT);
-	g_autoptr(GArray) hot = hs_hot_code(&row->snapshot->profile->sites, parts, HS_FUNCTIONS);
+	g_autoptr(GArray) hot = hs_hot_code(row->snapshot->sites, parts, HS_FUNCTIONS);
 
 	brief->hottest_percent = NAN;
 	if (hot->len) {

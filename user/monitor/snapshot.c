@@ -9,6 +9,9 @@ void hs_snapshot_free(struct hs_snapshot *snapshot)
 	for (u32 i = 0; i < snapshot->tasks->len; i++)
 		hs_task_view_unref(g_array_index(snapshot->tasks, struct hs_snapshot_task, i).view);
 	g_array_unref(snapshot->tasks);
+	g_hash_table_unref(snapshot->top_down_setups);
+	g_free(snapshot->session_copy);
+	g_free(snapshot->stream_copy);
 	g_free(snapshot);
 }
 

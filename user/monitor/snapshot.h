@@ -1,11 +1,12 @@
 /*
  * What `top` shows at one moment. Later events do not change it, so a view can be paused while
- * sampling goes on. It borrows sites and sessions, and must not outlive its monitor.
+ * sampling goes on. It leads to no aggregator, profile or task. All that it borrows is the table of
+ * sites, which only grows and names the code in its tallies; so it must not outlive its monitor.
  */
 #pragma once
 
-#include "aggregator/aggregator.h"
 #include "monitor/task_view.h"
+#include "profile/sites.h"
 
 struct hs_snapshot_task {
 	struct hs_task_view *view;
@@ -15,8 +16,10 @@ struct hs_snapshot_task {
 };
 
 struct hs_snapshot {
-	const struct hs_aggregator *aggregator;
-	const struct hs_profile *profile;
+	const struct hs_sites *sites;
+	GHashTable *top_down_setups; /* see hs_top_down_setups() */
+	const char *weight_name; /* see hs_hotspots_weight_name() */
+	struct hs_event *session_copy, *stream_copy; /* what the next two point into */
 	const struct hs_session *session;
 	const struct hs_stream *stream; /* of the main event */
 	bool has_ended;

@@ -330,9 +330,13 @@ void hs_timeline_forget_spans_before(struct hs_timeline *timeline, u64 time_ns)
 		g_clear_pointer(&timeline->log, hs_interval_log_free);
 }
 
-void hs_timeline_sum(const struct hs_timeline *timeline, struct hs_interval *sum)
+void hs_task_sum(const struct hs_task *task, struct hs_interval *sum)
 {
-	for (u32 i = 0; i < timeline->phases->len; i++)
+	const struct hs_timeline *timeline = task->timeline;
+
+	for (u32 i = 0; timeline && i < timeline->phases->len; i++)
 		hs_interval_add(sum, &((struct hs_phase *)timeline->phases->pdata[i])->sum);
-	hs_interval_add(sum, &timeline->held);
+	if (timeline)
+		hs_interval_add(sum, &timeline->held);
+	hs_interval_add(sum, &task->interval);
 }

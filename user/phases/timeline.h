@@ -8,6 +8,7 @@
 
 #include "phases/interval_log.h"
 #include "phases/signature.h"
+#include "profile/tasks.h"
 
 #define HS_MAX_PHASES 52 /* a letter each */
 #define HS_MAX_HELD_INTERVALS HS_INTERVALS_OF_A_KERNEL_PHASE
@@ -56,5 +57,5 @@ struct hs_interval *hs_timeline_logged_at(const struct hs_timeline *timeline, u6
 
 /* That of the last span, or NULL. */
 const struct hs_phase *hs_timeline_current(const struct hs_timeline *timeline);
-/* Adds every interval that the timeline was given to @sum. */
-void hs_timeline_sum(const struct hs_timeline *timeline, struct hs_interval *sum);
+/* Adds all that @task has tallied, in every phase and in none yet, to @sum. */
+void hs_task_sum(const struct hs_task *task, struct hs_interval *sum);

@@ -36,3 +36,10 @@ bool hs_filter_keeps(const struct hs_filter *filter, const struct hs_profile *pr
 /* For an event that the profile has yet to take. Who is who stays, if its workload does. */
 bool hs_filter_drops(const struct hs_filter *filter, struct hs_profile *profile,
 		     const struct hs_event *event);
+
+/* Some tasks, over a stretch of time. */
+struct hs_excerpt {
+	u64 from_ns, to_ns; /* both are included */
+	const struct hs_task_key *tasks;
+	u32 task_count;
+};

@@ -13,6 +13,18 @@ struct hs_located {
 };
 
 /* Each boot puts the kernel at other addresses, so each workload has its own. */
+struct hs_workload *hs_profile_find_workload(struct hs_profile *profile, u32 ordinal)
+{
+	struct hs_workload *workload =
+		g_hash_table_lookup(profile->workloads, GUINT_TO_POINTER(ordinal));
+
+	if (!workload) {
+		workload = hs_workload_new(ordinal);
+		g_hash_table_insert(profile->workloads, GUINT_TO_POINTER(ordinal), workload);
+	}
+	return profile->last_workload = workload;
+}
+
 struct hs_image *hs_profile_kernel(struct hs_profile *profile, u32 ordinal)
 {
 	struct hs_workload *workload = hs_profile_workload(profile, ordinal);

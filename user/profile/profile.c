@@ -40,18 +40,6 @@ void hs_profile_free(struct hs_profile *profile)
 	g_free(profile);
 }
 
-struct hs_workload *hs_profile_find_workload(struct hs_profile *profile, u32 ordinal)
-{
-	struct hs_workload *workload =
-		g_hash_table_lookup(profile->workloads, GUINT_TO_POINTER(ordinal));
-
-	if (!workload) {
-		workload = hs_workload_new(ordinal);
-		g_hash_table_insert(profile->workloads, GUINT_TO_POINTER(ordinal), workload);
-	}
-	return profile->last_workload = workload;
-}
-
 static int compare_claims(const struct hs_workload *a, const struct hs_workload *b)
 {
 	return HS_COMPARE(!a->session, !b->session) ?: HS_COMPARE(!a->samples, !b->samples) ?:

@@ -16,12 +16,6 @@ struct hs_backlog *hs_backlog_new(struct hs_aggregator *aggregator, u64 history_
 void hs_backlog_free(struct hs_backlog *backlog);
 HS_DEFINE_AUTO(hs_backlog, hs_backlog_free)
 
-struct hs_excerpt {
-	u64 from_ns, to_ns; /* both are included */
-	const struct hs_task_key *tasks;
-	u32 task_count;
-};
-
 struct hs_saved {
 	u64 samples;
 	u64 length_ns; /* less than was asked for if the backlog no longer reaches back so far */

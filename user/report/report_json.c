@@ -124,7 +124,8 @@ static void put_task(struct hs_json_stream *stream, const struct hs_aggregator *
 	json_object_set_new(object, "percent",
 			    hs_json_real(hs_task_percent(aggregator->profile, task)));
 	json_object_set_new(object, "cpu_percent",
-			    hs_json_real(hs_task_cpu_percent(aggregator, task)));
+			    hs_json_real(hs_task_cpu_percent(aggregator->profile,
+							     &aggregator->options.filter, task)));
 	json_object_set_new(
 		object, "cpu_ns",
 		hs_json_known_count(hs_task_is_idle(task) ? 0 : hs_cpu_time_ns(&task->cpu_time)));

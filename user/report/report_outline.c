@@ -118,7 +118,8 @@ static void add_tasks(struct hs_outline *outline, const struct hs_aggregator *ag
 
 	for (u32 i = 0, rows = hs_outline_table(outline, columns, tasks->len); i < rows; i++) {
 		const struct hs_task *task = tasks->pdata[i];
-		double cpu_percent = hs_task_cpu_percent(aggregator, task);
+		double cpu_percent =
+			hs_task_cpu_percent(aggregator->profile, &aggregator->options.filter, task);
 
 		hs_outline_row(outline, hs_task_percent(profile, task));
 		hs_outline_cell(outline, "%" PRIu64, task->portion.samples);

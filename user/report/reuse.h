@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "aggregator/reuse.h"
+#include "hotspots/reuse_profile.h"
 #include "reuse/curve.h"
 
 json_t *hs_reuse_json(const struct hs_reuse_result *result);

@@ -2,28 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "regions/model/regions_directory.h"
 #include "regions/model/regions_table.h"
-
-#define PLAIN_IN_SHELL G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:"
-
-static const struct hs_consumer *const consumers[] = {
-	&hs_simpoint_consumer, &hs_gem5_consumer,      &hs_looppoint_consumer,
-	&hs_champsim_consumer, &hs_dynamorio_consumer, &hs_jobs_consumer,
-};
-
-const struct hs_consumer *hs_consumer_find(const char *name)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(consumers); i++)
-		if (!g_ascii_strcasecmp(name, consumers[i]->name))
-			return consumers[i];
-	return NULL;
-}
-
-const struct hs_consumer *hs_consumer_at(size_t index)
-{
-	return index < G_N_ELEMENTS(consumers) ? consumers[index] : NULL;
-}
 
 static void free_contents(void *contents)
 {
@@ -70,20 +51,6 @@ int hs_export_make(const struct hs_consumer *consumer, const struct hs_regions *
 	if (!ret)
 		*out = g_steal_pointer(&export);
 	return ret;
-}
-
-const struct hs_consumer *hs_consumer_suggest(const struct hs_regions *regions)
-{
-	const struct hs_consumer *simulators[] = { &hs_gem5_consumer, &hs_looppoint_consumer };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(simulators); i++) {
-		hs_auto(hs_export) struct hs_export *trial = NULL;
-		struct hs_err refusal;
-
-		if (!hs_export_make(simulators[i], regions, "/", NULL, &trial, &refusal))
-			return simulators[i];
-	}
-	return &hs_simpoint_consumer;
 }
 
 /* What runs the program holds its command line. */
@@ -139,11 +106,6 @@ const char *hs_export_text(struct hs_export *export, const char *format, ...)
 	va_end(arguments);
 	g_ptr_array_add(export->scratch, text);
 	return text;
-}
-
-char *hs_shell_word(const char *text)
-{
-	return *text && !text[strspn(text, PLAIN_IN_SHELL)] ? g_strdup(text) : g_shell_quote(text);
 }
 
 const char *hs_export_word(struct hs_export *export, const char *text)

@@ -32,9 +32,6 @@ extern const struct hs_consumer hs_simpoint_consumer, hs_gem5_consumer, hs_loopp
 /* By name, in any letter case; or NULL. */
 const struct hs_consumer *hs_consumer_find(const char *name);
 
-/* Each in turn, and then NULL. */
-const struct hs_consumer *hs_consumer_at(size_t index);
-
 /* One that would not refuse @regions. */
 const struct hs_consumer *hs_consumer_suggest(const struct hs_regions *regions);
 
@@ -45,9 +42,6 @@ int hs_export_make(const struct hs_consumer *consumer, const struct hs_regions *
 int hs_export_write(struct hs_export *export, struct hs_err *err);
 void hs_export_free(struct hs_export *export);
 HS_DEFINE_AUTO(hs_export, hs_export_free)
-
-/* @text as one word of a shell command, quoted only if need be. For g_free(). */
-char *hs_shell_word(const char *text);
 
 /* The rest is for consumers. Returned text belongs to @export. */
 

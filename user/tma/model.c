@@ -38,17 +38,6 @@ void hs_tma_model_caveat(struct hs_tma_model *model, const char *caveat)
 		model->caveats[count] = caveat;
 }
 
-const struct hs_tma_event *hs_tma_unit_event(const struct hs_tma_unit *unit, const char *key)
-{
-	for (guint i = 0; i < unit->events->len; i++) {
-		const struct hs_tma_event *event = unit->events->pdata[i];
-
-		if (!strcmp(event->key, key))
-			return event;
-	}
-	return NULL;
-}
-
 static const char *basis_named_first(const char *text)
 {
 	const char *slots = strcasestr(text ?: "", "slots"),

@@ -63,4 +63,14 @@ HS_DEFINE_AUTO(hs_tma_model, hs_tma_model_free)
 void hs_tma_model_caveat(struct hs_tma_model *model, const char *caveat);
 
 /* The event with this hs_tma_event_name_key(), or NULL. */
-const struct hs_tma_event *hs_tma_unit_event(const struct hs_tma_unit *unit, const char *key);
+static inline const struct hs_tma_event *hs_tma_unit_event(const struct hs_tma_unit *unit,
+							   const char *key)
+{
+	for (guint i = 0; i < unit->events->len; i++) {
+		const struct hs_tma_event *event = unit->events->pdata[i];
+
+		if (!strcmp(event->key, key))
+			return event;
+	}
+	return NULL;
+}

@@ -35,8 +35,11 @@ static void on_event(void *context, const struct hs_event *event,
 		void *workload = GUINT_TO_POINTER(event->workload);
 		const struct account *account = g_hash_table_lookup(top_down->accounts, workload);
 
-		if (account && strcmp(account->note, event->note.text) != 0)
-			g_hash_table_remove(top_down->accounts, workload);
+		if (!account || !g_strcmp0(account->note, event->note.text))
+			return;
+		/* A new table, as snapshots may hold the old one. */
+		g_hash_table_unref(top_down->accounts);
+		top_down->accounts = g_hash_table_new_full(NULL, NULL, NULL, free_account);
 	}
 }
 
@@ -86,34 +89,52 @@ static void quote_recorder(struct hs_err *why)
 		   "the recording holds no Top-down counts (its recorder said: %s)", said.cause);
 }
 
-int hs_top_down_setup(const struct hs_aggregator *aggregator, u32 workload,
-		      const struct hs_tma_setup **setup, struct hs_err *err)
+static void open_account(const struct hs_aggregator *aggregator, u32 workload)
 {
 	struct hs_top_down *top_down = attached_to(aggregator);
-	struct account *account =
-		g_hash_table_lookup(top_down->accounts, GUINT_TO_POINTER(workload));
+	void *key = GUINT_TO_POINTER(workload);
 
-	if (!account) {
-		const struct hs_workload *known = g_hash_table_lookup(
-			aggregator->profile->workloads, GUINT_TO_POINTER(workload));
-		const char *note = known ? hs_workload_note(known, HS_TMA_TOPIC) : NULL;
+	if (g_hash_table_contains(top_down->accounts, key))
+		return;
+	const struct hs_workload *known = g_hash_table_lookup(aggregator->profile->workloads, key);
+	struct account *account = g_new0(struct account, 1);
 
-		if (!note)
-			return explain_no_note(aggregator, err);
-		account = g_new0(struct account, 1);
-		account->note = g_strdup(note);
-		account->failure = hs_tma_setup_parse(note, &account->setup, &account->why);
-		if (account->failure == -ENODATA && !aggregator->capture)
-			quote_recorder(&account->why);
-		if (account->setup)
-			account->setup->max_level =
-				MIN(account->setup->max_level, top_down->max_level);
-		g_hash_table_insert(top_down->accounts, GUINT_TO_POINTER(workload), account);
-	}
+	account->note = g_strdup(known ? hs_workload_note(known, HS_TMA_TOPIC) : NULL);
+	account->failure =
+		account->note ? hs_tma_setup_parse(account->note, &account->setup, &account->why)
+			      : explain_no_note(aggregator, &account->why);
+	if (account->note && account->failure == -ENODATA && !aggregator->capture)
+		quote_recorder(&account->why);
+	if (account->setup)
+		account->setup->max_level = MIN(account->setup->max_level, top_down->max_level);
+	g_hash_table_insert(top_down->accounts, key, account);
+}
+
+GHashTable *hs_top_down_setups(const struct hs_aggregator *aggregator)
+{
+	g_autoptr(GList) workloads = g_hash_table_get_keys(aggregator->profile->workloads);
+
+	for (const GList *link = workloads; link; link = link->next)
+		open_account(aggregator, GPOINTER_TO_UINT(link->data));
+	return g_hash_table_ref(attached_to(aggregator)->accounts);
+}
+
+int hs_top_down_setup_in(GHashTable *setups, u32 workload, const struct hs_tma_setup **setup,
+			 struct hs_err *err)
+{
+	const struct account *account = g_hash_table_lookup(setups, GUINT_TO_POINTER(workload));
+
 	*setup = account->setup;
 	if (account->failure)
 		*err = account->why;
 	return account->failure;
+}
+
+int hs_top_down_setup(const struct hs_aggregator *aggregator, u32 workload,
+		      const struct hs_tma_setup **setup, struct hs_err *err)
+{
+	open_account(aggregator, workload);
+	return hs_top_down_setup_in(attached_to(aggregator)->accounts, workload, setup, err);
 }
 
 static void free_tally(void *tally)

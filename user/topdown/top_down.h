@@ -25,3 +25,8 @@ int hs_top_down_of_workload(const struct hs_aggregator *aggregator, u32 workload
 /* What the workload counted, which stays the aggregator's; or why it counted nothing. */
 int hs_top_down_setup(const struct hs_aggregator *aggregator, u32 workload,
 		      const struct hs_tma_setup **setup, struct hs_err *err);
+
+/* That of every workload, as it is now: later events leave it alone. The caller unrefs it. */
+GHashTable *hs_top_down_setups(const struct hs_aggregator *aggregator);
+int hs_top_down_setup_in(GHashTable *setups, u32 workload, const struct hs_tma_setup **setup,
+			 struct hs_err *err);

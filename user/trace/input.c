@@ -1,7 +1,6 @@
 #include "trace/input.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -9,7 +8,6 @@
 #include "trace/perf/perf_directory.h"
 
 #define MAX_PIPED_BYTES (UINT64_C(2) << 30)
-#define RELEASE_STEP (1 << 20)
 
 static const struct hs_input_format *const formats[] = { &hs_perf_data_format,
 							 &hs_recording_format };
@@ -155,23 +153,6 @@ void hs_input_free(struct hs_input *input)
 	g_clear_pointer(&input->rings, g_ptr_array_unref);
 	g_free(input->path);
 	g_free(input);
-}
-
-void hs_input_release_in(const struct hs_input *input, GBytes *file, const void *position,
-			 size_t *released_bytes)
-{
-	u8 *start = (u8 *)g_bytes_get_data(file, NULL);
-	size_t done = ((uintptr_t)position - (uintptr_t)start) / RELEASE_STEP * RELEASE_STEP;
-
-	if (!input->is_mapped || done <= *released_bytes)
-		return;
-	madvise(start + *released_bytes, done - *released_bytes, MADV_DONTNEED);
-	*released_bytes = done;
-}
-
-void hs_input_release_before(struct hs_input *input, const void *position)
-{
-	hs_input_release_in(input, input->contents, position, &input->released_bytes);
 }
 
 static double seconds(u64 ns)

@@ -68,7 +68,7 @@ TEST(hits_on_one_block_and_sums_of_periods_and_losses)
 		hs_auto(hs_aggregator) struct hs_aggregator *read = doubled(&recording, true);
 		const struct hs_task *task = read->profile->tasks.all.head->data;
 
-		hs_history_sum(task, &sum);
+		hs_task_sum(task, &sum);
 		assert_int_equal(task->samples, count);
 		assert_int_equal(sum_of(&sum.tallies[HS_TALLY_PERIODS]), count * PERIOD);
 		assert_int_equal(sum_of(&sum.tallies[HS_TALLY_VECTOR]), count * PERIOD);

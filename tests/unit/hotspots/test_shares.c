@@ -129,7 +129,7 @@ TEST(spans_hold_every_sample_and_no_sleep)
 	}
 	assert_int_equal(in_spans, samples);
 	assert_int_equal(spanned_ns, awake_ns);
-	assert_true(is_near(hs_task_cpu_percent(read, task),
+	assert_true(is_near(hs_task_cpu_percent(read->profile, &read->options.filter, task),
 			    100.0 * samples * HS_NS_PER_MS /
 				    (task->last_sample_ns - task->first_sample_ns)));
 }

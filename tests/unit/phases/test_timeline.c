@@ -58,7 +58,7 @@ static char *phases_of(struct program program, u32 seed, bool online)
 	if (!online) {
 		assert_int_equal(placed, total);
 		hs_interval_clear(&interval);
-		hs_timeline_sum(timeline, &interval);
+		hs_task_sum(&(struct hs_task){ .timeline = timeline }, &interval);
 		assert_int_equal(interval.samples, total);
 		assert_int_equal(hs_u64map_get(&interval.tallies[HS_TALLY_COUNTS], 0), total);
 	}

@@ -1,6 +1,7 @@
 #include <math.h>
 
-#include "aggregator/reuse.h"
+#include "aggregator/history.h"
+#include "hotspots/reuse_profile.h"
 #include "phases/timeline.h"
 #include "regions/sampled/warmup.h"
 #include "reuse/curve.h"
@@ -135,7 +136,7 @@ static void reuse_from(struct hs_task *task, u64 use_ns)
 				  .time_ns = 1000,
 				  .reuse = { .end_clock = 1, .elapsed_ns = 1000 - use_ns } };
 
-	hs_reuse_history_add(&event, &(struct hs_attribution){ .task = task });
+	hs_history_add(NULL, &event, &(struct hs_attribution){ .task = task });
 }
 
 TEST(a_reuse_counts_in_the_phase_of_its_use_however_late_it_ends)

@@ -19,7 +19,3 @@ int hs_reuse_try(const struct hwsamp_watch *plan, struct hs_err *err);
 /* Before the capture starts. */
 int hs_reuse_add_feed(struct hs_capture *capture, const struct hwsamp_watch *plan,
 		      struct hs_err *err);
-
-/* For the reader of the module's rings. */
-void hs_reuse_add_record(const struct hs_outlet *outlet, const struct hwsamp_reuse *record,
-			 u32 cpu);

@@ -89,28 +89,3 @@ int hs_reuse_add_feed(struct hs_capture *capture, const struct hwsamp_watch *pla
 		ret = watch_thread(fd, g_array_index(scope->named, int, i), err);
 	return ret;
 }
-
-void hs_reuse_add_record(const struct hs_outlet *outlet, const struct hwsamp_reuse *record, u32 cpu)
-{
-	const struct hwsamp_header *header = &record->header;
-	struct hs_event event = {
-		.type = HS_EVENT_REUSE,
-		.cpu = cpu,
-		.pid = header->pid,
-		.tid = header->tid,
-		.time_ns = header->time_ns,
-		.reuse = { .outcome = record->outcome,
-			   .flags = header->flags,
-			   .period = record->period,
-			   .weight = record->weight,
-			   .address = record->address,
-			   .use_ip = record->use_ip,
-			   .reuse_ip = record->reuse_ip,
-			   .use_clock = record->use_clock,
-			   .end_clock = record->end_clock,
-			   .elapsed_ns =
-				   header->time_ns - MIN(record->use_time_ns, header->time_ns) },
-	};
-
-	hs_merger_add(outlet->merger, &event);
-}

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "capture/feed.h"
-#include "capture/feeds/reuse.h"
 #include "capture/host/cpus.h"
 #include "capture/host/module.h"
 #include "capture/pmu/perf_open.h"
@@ -154,6 +153,7 @@ static void run(struct hs_feed *feed, bool running)
 	ioctl(((struct kmod_source *)feed)->fd, running ? HWSAMP_IOC_START : HWSAMP_IOC_STOP);
 }
 
+/* The reader's side of the ring in hwsamp.h. Records are read in place, so the tail moves last. */
 static void drain_ring(const struct hs_feed_setup *setup, struct ring *ring)
 {
 	const u8 *data = (const u8 *)ring->page + getpagesize();
@@ -163,10 +163,7 @@ static void drain_ring(const struct hs_feed_setup *setup, struct ring *ring)
 		const struct hwsamp_header *record =
 			(const void *)(data + (tail & (setup->ring_bytes - 1)));
 
-		if (record->type == HWSAMP_RECORD_REUSE)
-			hs_reuse_add_record(setup->outlet, (const void *)record, ring->cpu);
-		else
-			hs_outlet_add_record(setup->outlet, record, ring->cpu, setup->sampling);
+		hs_outlet_add_record(setup->outlet, record, ring->cpu, setup->sampling);
 		tail += record->size;
 	}
 	__atomic_store_n(&ring->page->tail, head, __ATOMIC_RELEASE);

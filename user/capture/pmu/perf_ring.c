@@ -26,6 +26,10 @@ void hs_perf_ring_unmap(struct hs_perf_ring *ring)
 	ring->page = NULL;
 }
 
+/*
+ * As in perf_event_open(2), "MMAP layout". Acquiring the head makes the records before it visible;
+ * releasing the tail lets the kernel write over them. A record that wraps is joined in a copy.
+ */
 void hs_perf_ring_drain(struct hs_perf_ring *ring, hs_perf_record_fn *consume, void *context)
 {
 	if (!ring->page)

@@ -269,6 +269,10 @@ static void name_functions(const struct hs_counting *counting, const GArray *bus
 		g_autofree char *name = hs_binary_function_name(binary, counter->address);
 
 		hs_region_at(regions, i)->function = hs_regions_text(regions, name);
+		hs_region_at(regions, i)->code =
+			(struct hs_region_code){ binary->build_id,
+						 hs_regions_text(regions, binary->path),
+						 hs_binary_offset(binary, counter->address) };
 	}
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/build_id.h"
 #include "trace/event.h"
 
 enum hs_boundary_kind {
@@ -50,6 +51,12 @@ struct hs_region_program {
 	u64 start_instruction, end_instruction;
 };
 
+struct hs_region_code {
+	struct hs_build_id build_id;
+	const char *path; /* tells files apart that have no build id */
+	u64 offset;
+};
+
 struct hs_region {
 	u32 id; /* from 1, in order of the run; its cluster is @id - 1 */
 	u64 interval; /* which interval it is, from 0 */
@@ -59,6 +66,7 @@ struct hs_region {
 	double weight; /* its cluster's share of the run; all sum to 1 */
 	double multiplier; /* a whole-run total is the sum of multiplier x the region's count */
 	const char *function; /* where it spends most */
+	struct hs_region_code code; /* a place in that function, if counted; not saved */
 	const char *bottleneck;
 	GArray *top_down; /* of struct hs_region_metric, owned; or NULL */
 	u64 suggested_warmup; /* instructions, from reuse distances */

@@ -7,7 +7,6 @@
 #include "regions/model/bb.h"
 #include "regions/model/regions_history.h"
 #include "regions/model/regions_json.h"
-#include "simulators/consumer.h"
 
 #define CSV_NAME "regions.csv"
 #define VECTORS_NAME "vectors.bb"
@@ -70,6 +69,10 @@ static bool holds(const char *directory, const char *name)
 	return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
+/* Those that were ever written without a manifest. The manifest tells of any other. */
+static const char *const early_exports[] = { "simpoint", "gem5",      "looppoint",
+					     "champsim", "dynamorio", "jobs" };
+
 /* A result without a manifest is of an early hwsamp, or was copied without its hidden files. */
 static void inherit_result(struct hs_draft *draft)
 {
@@ -86,8 +89,8 @@ static void inherit_result(struct hs_draft *draft)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
 		hs_draft_inherit(draft, patterns[i]);
-	for (size_t i = 0; hs_consumer_at(i); i++) {
-		g_autofree char *files = g_build_filename(hs_consumer_at(i)->name, "*", NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(early_exports); i++) {
+		g_autofree char *files = g_build_filename(early_exports[i], "*", NULL);
 
 		hs_draft_inherit(draft, files);
 	}
@@ -141,8 +144,16 @@ static int draft_vectors(const struct hs_regions *regions, struct hs_draft *draf
 
 static bool was_exported(const char *directory)
 {
-	for (size_t i = 0; hs_consumer_at(i); i++)
-		if (holds(directory, hs_consumer_at(i)->name))
+	g_autoptr(GHashTable) manifest = hs_manifest_read(directory);
+	g_autoptr(GPtrArray) names = hs_manifest_names(manifest, "*/*");
+
+	for (size_t i = 0; i < names->len; i++)
+		if (!g_str_has_prefix(names->pdata[i], HS_EARLIER_FOLDER "/") &&
+		    !g_str_has_prefix(names->pdata[i], "programs/") &&
+		    holds(directory, names->pdata[i]))
+			return true;
+	for (size_t i = 0; i < G_N_ELEMENTS(early_exports); i++)
+		if (holds(directory, early_exports[i]))
 			return true;
 	return false;
 }

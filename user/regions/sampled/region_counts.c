@@ -93,17 +93,20 @@ struct match {
 	double samples; /* of the function in that phase */
 };
 
-static char *function_name(const struct hs_site *site)
+/* Code whose function is unknown can be told only by its file. */
+static bool holds(const struct hs_site *site, const struct hs_region_code *code)
 {
+	const struct hs_image_key *key = &site->image->key;
 	const struct hs_function *function = hs_site_function(site);
-	g_autofree char *file = g_path_get_basename(site->image->key.name);
 
-	if (!function)
-		return g_steal_pointer(&file);
-	return g_strdup(function->name) ?: g_strdup_printf("%s+%#" PRIx64, file, function->address);
+	if (key->build_id.size && code->build_id.size
+		    ? !hs_build_id_equal(&key->build_id, &code->build_id)
+		    : strcmp(key->name, code->path) != 0)
+		return false;
+	return !function || code->offset - function->start < function->size;
 }
 
-static void match_phase(const struct hs_profile *profile, const char *function,
+static void match_phase(const struct hs_profile *profile, const struct hs_region_code *code,
 			struct match candidate, struct match *best)
 {
 	g_autoptr(GArray) hot =
@@ -114,10 +117,8 @@ static void match_phase(const struct hs_profile *profile, const char *function,
 
 		if (place->percent < LEAST_PERCENT_OF_PHASE)
 			return;
-		g_autofree char *name = function_name(place->site);
-
 		candidate.samples = candidate.phase->sum.samples * place->percent / 100;
-		if (!strcmp(name, function) && candidate.samples > best->samples)
+		if (holds(place->site, code) && candidate.samples > best->samples)
 			*best = candidate;
 	}
 }
@@ -128,13 +129,13 @@ static bool describe_by_phase(const struct hs_aggregator *run, u32 pid, struct h
 	struct match best = {};
 	struct hs_err ignored;
 
-	for (const GList *link = run->profile->tasks.all.head; link && region->function;
+	for (const GList *link = run->profile->tasks.all.head; link && region->code.path;
 	     link = link->next) {
 		const struct hs_task *task = link->data;
 
 		for (guint i = 0;
 		     task->key.pid == pid && task->timeline && i < task->timeline->phases->len; i++)
-			match_phase(run->profile, region->function,
+			match_phase(run->profile, &region->code,
 				    (struct match){ task, task->timeline->phases->pdata[i], 0 },
 				    &best);
 	}

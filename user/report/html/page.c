@@ -1,6 +1,3 @@
-#include <math.h>
-
-#include "base/text.h"
 #include "report/html/section.h"
 #include "report/report_outline.h"
 
@@ -38,52 +35,6 @@ static const char style[] =
 	"polyline{fill:none;stroke:var(--c,var(--ink));stroke-width:2}"
 	".c0{--c:#6cb8ec}.c1{--c:#f2c14e}.c2{--c:#ee9ac0}.c3{--c:#6cc796}.c4{--c:#b3a6f2}"
 	".c5{--c:#f28f6b}.c6{--c:#c2c78a}.c7{--c:#62c4c4}";
-
-void hs_page_add(struct hs_page *page, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_string_append_vprintf(page->html, format, arguments);
-	va_end(arguments);
-}
-
-const char *hs_page_text(struct hs_page *page, const char *text)
-{
-	g_autofree char *safe = hs_text_safe(text && *text ? text : "-");
-	char *escaped = g_markup_escape_text(safe, -1);
-
-	g_ptr_array_add(page->texts, escaped);
-	return escaped;
-}
-
-const char *hs_page_take(struct hs_page *page, char *text)
-{
-	g_ptr_array_add(page->texts, text);
-	return hs_page_text(page, text);
-}
-
-void hs_page_heading(struct hs_page *page, const char *id, const char *title)
-{
-	hs_page_add(page, "<h2 id='%s'>%s</h2>\n", id, title);
-	g_string_append_printf(page->contents, "<a href='#%s'>%s</a> ", id, title);
-}
-
-void hs_page_share_cell(struct hs_page *page, double percent)
-{
-	if (isnan(percent))
-		hs_page_add(page, "<td class=n>-");
-	else
-		hs_page_add(page, "<td class='n share' style='--w:%.0f%%'>%.1f%%",
-			    CLAMP(percent, 0, 100), percent > -0.05 ? fabs(percent) : percent);
-}
-
-double hs_page_tick_step(double extent)
-{
-	double decade = pow(10, floor(log10(extent / 4))), steps = extent / decade;
-
-	return decade * (steps > 20 ? 5 : steps > 8 ? 2 : 1);
-}
 
 static const char *title_of(struct hs_page *page)
 {

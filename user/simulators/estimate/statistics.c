@@ -5,7 +5,6 @@
 
 #include "simulators/estimate/results.h"
 
-#define LONGEST_NAME 1024
 #define FAILURE_LABEL "# hwsamp failed: "
 
 static const struct hs_simulator *const simulators[] = { &hs_gem5_output, &hs_champsim_json,
@@ -19,42 +18,6 @@ const struct hs_simulator *hs_simulator_of(const char *text)
 	return NULL;
 }
 
-void hs_statistics_add(struct hs_statistics *statistics, char *name, double value)
-{
-	struct hs_statistic statistic = { name, isfinite(value) ? value : NAN };
-
-	if (strlen(name) > LONGEST_NAME)
-		g_free(name);
-	else
-		g_array_append_val(statistics->list, statistic);
-}
-
-static double sum_and_count(const struct hs_statistics *statistics, const char *pattern, int flags,
-			    size_t *matches)
-{
-	double sum = NAN;
-
-	*matches = 0;
-	for (size_t i = 0; i < statistics->list->len; i++) {
-		const struct hs_statistic *statistic =
-			&g_array_index(statistics->list, struct hs_statistic, i);
-
-		if (fnmatch(pattern, statistic->name, flags))
-			continue;
-		++*matches;
-		if (!isnan(statistic->value))
-			sum = statistic->value + (isnan(sum) ? 0 : sum);
-	}
-	return sum;
-}
-
-double hs_statistics_sum(const struct hs_statistics *statistics, const char *pattern, int flags)
-{
-	size_t matches;
-
-	return sum_and_count(statistics, pattern, flags, &matches);
-}
-
 static void clear_statistic(void *statistic)
 {
 	g_free(((struct hs_statistic *)statistic)->name);
@@ -64,8 +27,8 @@ static void take_pattern(struct hs_results *results, const struct hs_simulator *
 			 const struct hs_statistics *statistics, size_t region, const char *pattern)
 {
 	size_t matches;
-	double sum = sum_and_count(statistics, pattern, simulator->ignores_case ? FNM_CASEFOLD : 0,
-				   &matches);
+	double sum = hs_statistics_match(statistics, pattern,
+					 simulator->ignores_case ? FNM_CASEFOLD : 0, &matches);
 
 	hs_results_column(results, pattern)[region] = !matches && simulator->omits_zeros ? 0 : sum;
 	if (matches)

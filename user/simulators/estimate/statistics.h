@@ -31,3 +31,6 @@ extern const struct hs_simulator hs_gem5_output, hs_sniper_output, hs_champsim_t
 void hs_statistics_add(struct hs_statistics *statistics, char *name, double value);
 /* Of those that match @pattern, as fnmatch() with @flags has it. NaN if none has a value. */
 double hs_statistics_sum(const struct hs_statistics *statistics, const char *pattern, int flags);
+/* The same, and how many match. */
+double hs_statistics_match(const struct hs_statistics *statistics, const char *pattern, int flags,
+			   size_t *matches);

@@ -103,14 +103,6 @@ void hs_binary_close(struct hs_binary *binary)
 	g_free(binary);
 }
 
-const u8 *hs_binary_code(const struct hs_binary *binary, u64 address)
-{
-	const struct hs_code_segment *segment = hs_binary_segment(binary, address);
-
-	g_assert(segment);
-	return segment->code + (address - segment->address);
-}
-
 u64 hs_binary_offset(const struct hs_binary *binary, u64 address)
 {
 	const struct hs_code_segment *segment = hs_binary_segment(binary, address);

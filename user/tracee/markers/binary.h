@@ -39,7 +39,14 @@ static inline const struct hs_code_segment *hs_binary_segment(const struct hs_bi
 }
 
 /* @address must be code. */
-const u8 *hs_binary_code(const struct hs_binary *binary, u64 address);
+static inline const u8 *hs_binary_code(const struct hs_binary *binary, u64 address)
+{
+	const struct hs_code_segment *segment = hs_binary_segment(binary, address);
+
+	g_assert(segment);
+	return segment->code + (address - segment->address);
+}
+
 u64 hs_binary_offset(const struct hs_binary *binary, u64 address);
 /* False if no code lies at that offset of the file. */
 bool hs_binary_address(const struct hs_binary *binary, u64 offset, u64 *address);

@@ -1,4 +1,4 @@
-#include "aggregator/early_lines.h"
+#include "report/early_lines.h"
 
 #define BATCHES_PER_LOOK 64
 #define LEAST_PERCENT 5

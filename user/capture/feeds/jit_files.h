@@ -1,12 +1,12 @@
 /* Names the JIT code of a perf.data from the perf maps and jitdumps that its processes left. */
 #pragma once
 
-#include "aggregator/aggregator.h"
+#include "trace/input.h"
 
 struct hs_jit_files;
 
-/* For an aggregator whose input is a perf.data. */
-struct hs_jit_files *hs_jit_files_new(const struct hs_aggregator *aggregator);
+/* @symfs may be NULL. Both are borrowed. */
+struct hs_jit_files *hs_jit_files_new(const struct hs_input *input, const char *symfs);
 void hs_jit_files_free(struct hs_jit_files *files);
 
 /* Is shown every event but the samples. Returns whether it has events to hand out. */

@@ -1,57 +1,8 @@
-#include "aggregator/reuse.h"
+#include "hotspots/reuse_profile.h"
 
 #include "hotspots/hot_code.h"
 #include "phases/timeline.h"
 #include "reuse/statstack.h"
-
-/* The first span that ends at or after @time_ns, or else the last. */
-static const struct hs_span *span_at(const GArray *spans, u64 time_ns)
-{
-	u32 low = 0, high = spans->len - 1;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (g_array_index(spans, struct hs_span, middle).end_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &g_array_index(spans, struct hs_span, low);
-}
-
-/* The sum that holds, or is going to hold, what @task did at @time_ns. */
-static struct hs_interval *interval_at(struct hs_task *task, u64 time_ns)
-{
-	struct hs_timeline *timeline = task->timeline;
-
-	if (!timeline)
-		return &task->interval;
-	const struct hs_span *span =
-		timeline->spans->len ? span_at(timeline->spans, time_ns) : NULL;
-
-	if (span && (time_ns <= span->end_ns || (task->exit_ns && !timeline->held.samples)))
-		return (struct hs_interval *)&span->phase->sum;
-	return time_ns <= timeline->held.end_ns ? &timeline->held : &task->interval;
-}
-
-void hs_reuse_history_add(const struct hs_event *event, const struct hs_attribution *attribution)
-{
-	u64 use_ns = event->time_ns - MIN(event->reuse.elapsed_ns, event->time_ns);
-	struct hs_reuse_places places = {};
-
-	if (attribution->site)
-		places = (struct hs_reuse_places){ attribution->site->id,
-						   attribution->reuse_site->id };
-	struct hs_task *task = attribution->task;
-	struct hs_interval *sum = interval_at(task, use_ns);
-	struct hs_interval *logged =
-		sum == &task->interval ? NULL : hs_timeline_logged_at(task->timeline, use_ns);
-
-	hs_reuse_tally(&sum->tallies[HS_TALLY_REUSE], &event->reuse, places);
-	if (logged)
-		hs_reuse_tally(&logged->tallies[HS_TALLY_REUSE], &event->reuse, places);
-}
 
 static char *name_site(const void *sites, u32 id, char **source)
 {

@@ -1,4 +1,4 @@
-#include "aggregator/usf_collector.h"
+#include "record/usf_collector.h"
 
 #define MOST_THREADS UINT16_MAX /* that number itself means unknown */
 

@@ -1,4 +1,4 @@
-#include "aggregator/running_kernel.h"
+#include "capture/host/running_kernel.h"
 
 #include <sys/utsname.h>
 
@@ -38,8 +38,8 @@ static bool is_loaded_at(u64 start)
 	return starts_there;
 }
 
-static void on_event(void *context, const struct hs_event *event,
-		     const struct hs_attribution *attribution)
+void hs_running_kernel_notice(void *context, const struct hs_event *event,
+			      const struct hs_attribution *attribution)
 {
 	struct hs_profile *profile = context;
 
@@ -57,11 +57,4 @@ static void on_event(void *context, const struct hs_event *event,
 	     hs_build_id_equal(&session->kernel_build_id, &running)) &&
 	    is_loaded_at(profile->images.kernel_start))
 		profile->images.open_kernel = hs_kernel_symbols_open;
-}
-
-struct hs_observer hs_running_kernel_observer(struct hs_profile *profile)
-{
-	return (struct hs_observer){ .context = profile,
-				     .event = on_event,
-				     .needs_no_samples = true };
 }

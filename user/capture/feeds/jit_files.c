@@ -1,10 +1,12 @@
-#include "aggregator/jit_files.h"
+#include "capture/feeds/jit_files.h"
 
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/u64map.h"
 #include "capture/feeds/jit_log.h"
 #include "capture/feeds/jit_watch.h"
+#include "profile/jit_code.h"
 #include "trace/merger.h"
 #include "trace/perf/perf_data.h"
 
@@ -17,7 +19,7 @@ enum {
 };
 
 struct hs_jit_files {
-	const struct hs_aggregator *aggregator;
+	const char *path, *symfs;
 	struct hs_merger *events;
 	u64 waiting;
 	struct hs_u64map processes; /* by pid */
@@ -140,11 +142,10 @@ static void read_file(struct reading *reading, const char *path, hs_jit_parse_fn
 /* Where the user has put it; for g_free(), or NULL. */
 static char *find_copy(const struct hs_jit_files *files, const char *path)
 {
-	const char *symfs = files->aggregator->options.symfs, *name = strrchr(path, '/');
-	const char *const places[][2] = { { symfs, path },
-					  { symfs, name },
-					  { files->aggregator->input->path, name },
-					  { files->beside, name } };
+	const char *symfs = files->symfs, *name = strrchr(path, '/');
+	const char *const places[][2] = {
+		{ symfs, path }, { symfs, name }, { files->path, name }, { files->beside, name }
+	};
 	char *found = NULL;
 
 	for (size_t i = 0; !found && i < G_N_ELEMENTS(places); i++) {
@@ -180,7 +181,7 @@ static void look_up(struct hs_jit_files *files, const struct hs_event *cause, co
 	g_autoptr(GPtrArray) undated = g_ptr_array_new_with_free_func(g_free);
 	struct reading reading = { .files = files, .cause = cause, .undated = undated };
 	/* A recording in /tmp has every perf map beside it. */
-	bool is_vouched_for = copy && (strcmp(copy, path) != 0 || files->aggregator->options.symfs);
+	bool is_vouched_for = copy && (strcmp(copy, path) != 0 || files->symfs);
 	const char *doubt = is_vouched_for || parse == hs_jitdump_parse
 				    ? NULL
 				    : doubt_about(files, &status, cause->pid);
@@ -245,14 +246,14 @@ bool hs_jit_files_notice(struct hs_jit_files *files, const struct hs_event *even
 	return files->waiting;
 }
 
-struct hs_jit_files *hs_jit_files_new(const struct hs_aggregator *aggregator)
+struct hs_jit_files *hs_jit_files_new(const struct hs_input *input, const char *symfs)
 {
 	struct hs_jit_files *files = g_new0(struct hs_jit_files, 1);
-	const struct hs_input *input = aggregator->input;
 	g_autofree char *path = realpath(input->path, NULL);
 	struct statx status;
 
-	files->aggregator = aggregator;
+	files->path = input->path;
+	files->symfs = symfs;
 	files->events = hs_merger_new();
 	files->dumps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (path && !statx(AT_FDCWD, path, 0, STATX_BTIME, &status)) {
