@@ -65,14 +65,14 @@ static char *unused_recording_name(void)
 	}
 }
 
-static void save_view(struct session *session, struct hs_backlog *backlog)
+static void save_view(struct session *session, struct hs_flight_recorder *flight)
 {
 	g_autofree char *path = g_strdup(session->options->output) ?: unused_recording_name();
 	struct hs_excerpt excerpt = hs_tui_excerpt(session->tui);
 	struct hs_saved saved;
 	struct hs_err err;
 
-	if (hs_backlog_save(backlog, &excerpt, path, &saved, &err)) {
+	if (hs_flight_recorder_save(flight, &excerpt, path, &saved, &err)) {
 		hs_tui_say_failure(session->tui, &err);
 	} else {
 		g_autofree char *length = hs_duration_text(saved.length_ns),
@@ -86,11 +86,12 @@ static void save_view(struct session *session, struct hs_backlog *backlog)
 }
 
 /* Returns false when it is time to quit. */
-static bool answer_keys(struct session *session, struct hs_backlog *backlog, unsigned *requests)
+static bool answer_keys(struct session *session, struct hs_flight_recorder *flight,
+			unsigned *requests)
 {
 	*requests = hs_tui_take_keys(session->tui);
 	if (*requests & HS_REQUEST_SAVE)
-		save_view(session, backlog);
+		save_view(session, flight);
 	return !is_over(session, *requests);
 }
 
@@ -108,7 +109,7 @@ static void show(struct session *session, struct hs_snapshot *snapshot)
 struct live_run {
 	struct hs_aggregator *aggregator;
 	struct hs_monitor *monitor;
-	struct hs_backlog *backlog;
+	struct hs_flight_recorder *flight;
 	struct hs_held_output output;
 	struct hs_snapshot *newest; /* not yet shown, because the view is paused */
 };
@@ -144,7 +145,7 @@ static int watch_live(struct session *session, struct live_run *run, struct hs_e
 	hs_tui_draw(session->tui);
 	session->due_ns = hs_now_ns() + HS_DRAIN_INTERVAL_NS +
 			  MIN(session->playback.interval_ns, FIRST_UPDATE_NS);
-	while (!ret && answer_keys(session, run->backlog, &requests)) {
+	while (!ret && answer_keys(session, run->flight, &requests)) {
 		if (run->newest && !session->playback.is_paused)
 			show(session, g_steal_pointer(&run->newest));
 		else
@@ -164,7 +165,8 @@ static int open_live(const struct hs_top_options *options, struct live_run *run,
 	if (ret)
 		return ret;
 	run->monitor = hs_monitor_new(run->aggregator);
-	run->backlog = hs_backlog_new(run->aggregator, HS_MONITOR_HISTORY_NS, HS_BACKLOG_BYTES);
+	run->flight = hs_flight_recorder_new(run->aggregator, HS_MONITOR_HISTORY_NS,
+					     HS_FLIGHT_RECORDER_BYTES);
 	return hs_live_start(run->aggregator, &options->live, err);
 }
 
@@ -182,7 +184,7 @@ static int run_live(const struct hs_top_options *options)
 	if (!ret)
 		hs_live_end_program(run.aggregator);
 	hs_snapshot_free(run.newest);
-	hs_backlog_free(run.backlog);
+	hs_flight_recorder_free(run.flight);
 	hs_monitor_free(run.monitor);
 	hs_aggregator_free(run.aggregator);
 	return ret ? hs_report_failure(&err) : HS_EXIT_DONE;
@@ -263,7 +265,7 @@ static int watch_replay(struct session *session, struct hs_replay *replay, struc
 		ret = read_a_while(session, replay, err);
 	session->due_ns = hs_now_ns() + frame_ns(&session->playback);
 	while (!ret && session->updates &&
-	       answer_keys(session, hs_replay_backlog(replay), &requests)) {
+	       answer_keys(session, hs_replay_flight_recorder(replay), &requests)) {
 		ret = steer_replay(session, replay, requests, err);
 		if (!ret && hs_replay_has_work(replay))
 			ret = read_a_while(session, replay, err);

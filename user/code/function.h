@@ -23,8 +23,8 @@ struct hs_function {
 
 	/* The recorder's: */
 	u64 since_ns; /* of JIT code; else 0 */
-	u32 stated_epoch, times_stated;
-	bool lines_are_stated;
+	u32 written_epoch, times_written;
+	bool lines_are_written;
 };
 
 void hs_function_free(struct hs_function *function);

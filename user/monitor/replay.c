@@ -12,7 +12,7 @@
 struct reading {
 	struct hs_aggregator *aggregator;
 	struct hs_monitor *monitor;
-	struct hs_backlog *backlog;
+	struct hs_flight_recorder *flight;
 	u64 start_ns, position_ns;
 	u64 snapshot_position_ns;
 };
@@ -33,7 +33,7 @@ static void free_reading(struct reading *reading)
 {
 	if (!reading)
 		return;
-	hs_backlog_free(reading->backlog);
+	hs_flight_recorder_free(reading->flight);
 	hs_monitor_free(reading->monitor);
 	hs_aggregator_free(reading->aggregator);
 	g_free(reading);
@@ -50,8 +50,8 @@ static int begin_reading(struct hs_replay *replay, struct hs_err *err)
 
 	reading->aggregator = hs_aggregator_of_input(input, &replay->options);
 	reading->monitor = hs_monitor_new(reading->aggregator);
-	reading->backlog =
-		hs_backlog_new(reading->aggregator, HS_MONITOR_HISTORY_NS, HS_BACKLOG_BYTES);
+	reading->flight = hs_flight_recorder_new(reading->aggregator, HS_MONITOR_HISTORY_NS,
+						 HS_FLIGHT_RECORDER_BYTES);
 	if (replay->current != replay->shown)
 		free_reading(replay->current);
 	replay->current = reading;
@@ -201,7 +201,7 @@ const struct hs_aggregator *hs_replay_aggregator(const struct hs_replay *replay)
 	return replay->shown->aggregator;
 }
 
-struct hs_backlog *hs_replay_backlog(const struct hs_replay *replay)
+struct hs_flight_recorder *hs_replay_flight_recorder(const struct hs_replay *replay)
 {
-	return replay->shown->backlog;
+	return replay->shown->flight;
 }

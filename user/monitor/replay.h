@@ -5,7 +5,7 @@
 #pragma once
 
 #include "monitor/snapshot.h"
-#include "record/backlog.h"
+#include "record/flight_recorder.h"
 
 struct hs_replay;
 
@@ -30,4 +30,4 @@ u64 hs_replay_length_ns(const struct hs_replay *replay);
 
 /* Those behind the last snapshot. */
 const struct hs_aggregator *hs_replay_aggregator(const struct hs_replay *replay);
-struct hs_backlog *hs_replay_backlog(const struct hs_replay *replay);
+struct hs_flight_recorder *hs_replay_flight_recorder(const struct hs_replay *replay);

@@ -23,7 +23,7 @@ struct hs_workload {
 	u32 spare_timer; /* an auxiliary stream that tells CPU time; or HS_MAX_STREAMS */
 	struct hs_portion portion; /* of its own main event */
 
-	u32 stated_epoch, due_epoch; /* by the recorder */
+	u32 written_epoch, due_epoch; /* by the recorder */
 };
 
 struct hs_workload *hs_workload_new(u32 ordinal);

@@ -1,5 +1,5 @@
 /*
- * Writes events so that each chunk and each file stands alone. Before a sample it states the
+ * Writes events so that each chunk and each file stands alone. Before a sample it writes the
  * session, task, mappings and functions that the sample needs and that its chunk does not yet hold.
  */
 #pragma once
@@ -11,8 +11,8 @@ struct hs_chunk_needs {
 	struct hs_profile *profile; /* whose epoch numbers the open chunk */
 	struct hs_writer *writer;
 	u32 first_epoch; /* of this file */
-	u64 room; /* code that is larger than this is stated by name alone */
-	bool stated_code; /* for the last event, which may thus have been large */
+	u64 room; /* code that is larger than this is written by name alone */
+	bool wrote_code; /* for the last event, which may thus have been large */
 };
 
 /* Returns false if the event is one of those that are written only when a sample needs them. */

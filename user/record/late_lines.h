@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/restate.h"
+#include "record/synthesize.h"
 
-/* States the lines of sampled functions that were stated without them. */
-void hs_state_late_lines(const struct hs_profile *profile, const struct hs_event_sink *sink);
+/* Writes the line tables of the sampled functions that were written without one. */
+void hs_write_late_lines(const struct hs_profile *profile, const struct hs_event_sink *sink);

@@ -85,7 +85,7 @@ static int after_event(struct hs_recorder *recorder, u64 time_ns, struct hs_err 
 	if (rotation->max_ns && time_ns - recorder->file_start_ns >= rotation->max_ns)
 		return end_file(recorder, err);
 	if (room_left(recorder) &&
-	    !(recorder->needs.stated_code && hs_writer_is_full(recorder->needs.writer)))
+	    !(recorder->needs.wrote_code && hs_writer_is_full(recorder->needs.writer)))
 		return 0;
 	int ret = end_chunk(recorder, err);
 
@@ -126,7 +126,7 @@ static int end_last_file(struct hs_recorder *recorder, struct hs_err *err)
 
 	if (ret)
 		return ret;
-	hs_state_late_lines(recorder->needs.profile,
+	hs_write_late_lines(recorder->needs.profile,
 			    &(struct hs_event_sink){ write_lines_if_they_fit, recorder });
 	return end_file(recorder, err);
 }

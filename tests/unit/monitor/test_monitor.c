@@ -1,10 +1,10 @@
-/* What top is built on: activity, snapshots, the backlog and the similarity map. */
+/* What top is built on: activity, snapshots, the flight recorder and the similarity map. */
 #include <math.h>
 
 #include "hotspots/hot_code.h"
 #include "monitor/monitor.h"
 #include "monitor/rows.h"
-#include "record/backlog.h"
+#include "record/flight_recorder.h"
 #include "regions/model/similarity.h"
 #include "tma/setup.h"
 #include "tma_support.h"
@@ -225,8 +225,8 @@ TEST(a_row_leaves_out_the_counts_at_the_edges_of_a_phase)
 static struct hs_saved save_first_process(size_t most_bytes, u64 from_s, u64 to_s)
 {
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = open_run(), *saved_run = NULL;
-	hs_auto(hs_backlog) struct hs_backlog *backlog =
-		hs_backlog_new(aggregator, HS_MONITOR_HISTORY_NS, most_bytes);
+	hs_auto(hs_flight_recorder) struct hs_flight_recorder *flight =
+		hs_flight_recorder_new(aggregator, HS_MONITOR_HISTORY_NS, most_bytes);
 	struct hs_excerpt excerpt = { START_NS + from_s * HS_NS_PER_S,
 				      START_NS + to_s * HS_NS_PER_S,
 				      &(struct hs_task_key){ 0, 1, 1 }, 1 };
@@ -234,7 +234,7 @@ static struct hs_saved save_first_process(size_t most_bytes, u64 from_s, u64 to_
 	struct hs_err err;
 
 	assert_ok(hs_aggregator_finish(aggregator, &err));
-	assert_ok(hs_backlog_save(backlog, &excerpt, scratch_path("saved"), &saved, &err));
+	assert_ok(hs_flight_recorder_save(flight, &excerpt, scratch_path("saved"), &saved, &err));
 	assert_ok(hs_aggregator_open_file(scratch_path("saved"), &(struct hs_aggregator_options){},
 					  &saved_run, &err));
 	assert_ok(hs_aggregator_finish(saved_run, &err));
@@ -248,10 +248,10 @@ static struct hs_saved save_first_process(size_t most_bytes, u64 from_s, u64 to_
 
 TEST(an_excerpt_holds_exactly_its_time_and_tasks_and_stands_alone)
 {
-	assert_int_equal(save_first_process(HS_BACKLOG_BYTES, 17, 23).samples, 6001);
+	assert_int_equal(save_first_process(HS_FLIGHT_RECORDER_BYTES, 17, 23).samples, 6001);
 }
 
-TEST(a_full_backlog_drops_the_oldest_events_and_says_so)
+TEST(a_full_flight_recorder_drops_the_oldest_events_and_says_so)
 {
 	struct hs_saved saved = save_first_process(32 << 10, 0, 30);
 
@@ -282,5 +282,5 @@ RUN_TESTS(cmocka_unit_test(activity_agrees_with_a_list_of_times),
 	  cmocka_unit_test(what_a_process_does_now_leaves_out_threads_that_have_ended),
 	  cmocka_unit_test(a_row_leaves_out_the_counts_at_the_edges_of_a_phase),
 	  cmocka_unit_test(an_excerpt_holds_exactly_its_time_and_tasks_and_stands_alone),
-	  cmocka_unit_test(a_full_backlog_drops_the_oldest_events_and_says_so),
+	  cmocka_unit_test(a_full_flight_recorder_drops_the_oldest_events_and_says_so),
 	  cmocka_unit_test(similarity_is_the_work_that_stretches_share))

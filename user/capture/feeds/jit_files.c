@@ -6,7 +6,7 @@
 #include "base/u64map.h"
 #include "capture/feeds/jit_log.h"
 #include "capture/feeds/jit_watch.h"
-#include "profile/jit_code.h"
+#include "code/image.h"
 #include "trace/merger.h"
 #include "trace/perf/perf_data.h"
 

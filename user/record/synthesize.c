@@ -1,6 +1,6 @@
-#include "record/restate.h"
+#include "record/synthesize.h"
 
-static struct hs_event restatement(enum hs_event_type type, const struct hs_event *cause)
+static struct hs_event header_of(enum hs_event_type type, const struct hs_event *cause)
 {
 	return (struct hs_event){ .type = type,
 				  .restated = true,
@@ -11,7 +11,7 @@ static struct hs_event restatement(enum hs_event_type type, const struct hs_even
 				  .time_ns = cause->time_ns };
 }
 
-static void restate(const struct hs_event_sink *sink, const struct hs_event *kept, u64 time_ns)
+static void repeat(const struct hs_event_sink *sink, const struct hs_event *kept, u64 time_ns)
 {
 	if (!kept)
 		return;
@@ -24,35 +24,35 @@ static void restate(const struct hs_event_sink *sink, const struct hs_event *kep
 	sink->add(sink->context, &event);
 }
 
-void hs_restate_workload(const struct hs_workload *workload, u64 time_ns,
-			 const struct hs_event_sink *sink)
+void hs_synthesize_workload(const struct hs_workload *workload, u64 time_ns,
+			    const struct hs_event_sink *sink)
 {
 	GHashTableIter notes;
 	void *note;
 
-	restate(sink, workload->session, time_ns);
+	repeat(sink, workload->session, time_ns);
 	for (u32 i = 0; i < workload->streams->len; i++)
-		restate(sink, workload->streams->pdata[i], time_ns);
+		repeat(sink, workload->streams->pdata[i], time_ns);
 	g_hash_table_iter_init(&notes, workload->notes);
 	while (g_hash_table_iter_next(&notes, NULL, &note))
-		restate(sink, note, time_ns);
+		repeat(sink, note, time_ns);
 }
 
-void hs_restate_sessions(const struct hs_profile *profile, u64 time_ns,
-			 const struct hs_event_sink *sink)
+void hs_synthesize_sessions(const struct hs_profile *profile, u64 time_ns,
+			    const struct hs_event_sink *sink)
 {
 	GHashTableIter workloads;
 	void *workload;
 
 	g_hash_table_iter_init(&workloads, profile->workloads);
 	while (g_hash_table_iter_next(&workloads, NULL, &workload))
-		hs_restate_workload(workload, time_ns, sink);
+		hs_synthesize_workload(workload, time_ns, sink);
 }
 
-static void state_task(const struct hs_event_sink *sink, const struct hs_event *cause,
-		       const struct hs_task *task)
+static void synthesize_task(const struct hs_event_sink *sink, const struct hs_event *cause,
+			    const struct hs_task *task)
 {
-	struct hs_event event = restatement(HS_EVENT_TASK, cause);
+	struct hs_event event = header_of(HS_EVENT_TASK, cause);
 
 	event.task = (struct hs_task_facts){ .start_ns = task->start_ns,
 					     .comm = task->comm,
@@ -63,11 +63,11 @@ static void state_task(const struct hs_event_sink *sink, const struct hs_event *
 	sink->add(sink->context, &event);
 }
 
-static void state_mapping(const struct hs_event_sink *sink, const struct hs_event *cause,
-			  const struct hs_mapping *mapping)
+static void synthesize_mapping(const struct hs_event_sink *sink, const struct hs_event *cause,
+			       const struct hs_mapping *mapping)
 {
 	const struct hs_image_key *key = &mapping->image->key;
-	struct hs_event event = restatement(HS_EVENT_MAP, cause);
+	struct hs_event event = header_of(HS_EVENT_MAP, cause);
 
 	event.map = (struct hs_map){ .start = mapping->start,
 				     .size = mapping->end - mapping->start,
@@ -80,23 +80,23 @@ static void state_mapping(const struct hs_event_sink *sink, const struct hs_even
 	sink->add(sink->context, &event);
 }
 
-void hs_restate_task_and_mappings(const struct hs_profile *profile, const struct hs_event *cause,
-				  struct hs_task *task, const struct hs_event_sink *sink)
+void hs_synthesize_task_and_mappings(const struct hs_profile *profile, const struct hs_event *cause,
+				     struct hs_task *task, const struct hs_event_sink *sink)
 {
 	if (task->epoch != profile->epoch)
-		state_task(sink, cause, task);
+		synthesize_task(sink, cause, task);
 	task->epoch = profile->epoch;
 	for (u32 i = 0; i < profile->first_used_mappings->len; i++)
-		state_mapping(sink, cause,
-			      &g_array_index(profile->first_used_mappings, struct hs_mapping, i));
+		synthesize_mapping(
+			sink, cause,
+			&g_array_index(profile->first_used_mappings, struct hs_mapping, i));
 }
 
-struct hs_event hs_restate_function(const struct hs_event *cause, const struct hs_site *site)
+struct hs_event hs_synthesize_function(const struct hs_event *cause, const struct hs_site *site)
 {
 	const struct hs_function *function = hs_site_function(site);
 	const struct hs_image_key *key = &site->image->key;
-	struct hs_event event =
-		restatement(function->since_ns ? HS_EVENT_JIT : HS_EVENT_CODE, cause);
+	struct hs_event event = header_of(function->since_ns ? HS_EVENT_JIT : HS_EVENT_CODE, cause);
 	struct hs_bytes bytes = { function->bytes, function->bytes ? function->size : 0 };
 
 	if (event.type == HS_EVENT_JIT) {

@@ -1,11 +1,11 @@
 /*
- * Events are kept in segments, coded as a recording's chunks are. Each restates the tasks and
+ * Events are kept in segments, coded as a recording's chunks are. Each repeats the tasks and
  * mappings that it needs, so the oldest can be dropped. Code stays in the profile.
  */
-#include "record/backlog.h"
+#include "record/flight_recorder.h"
 
 #include "record/recorder.h"
-#include "record/restate.h"
+#include "record/synthesize.h"
 #include "trace/hws/chunk.h"
 
 #define SEGMENT_NS (5 * HS_NS_PER_S)
@@ -22,7 +22,7 @@ struct segment {
 	GArray *functions; /* of struct function_use */
 };
 
-struct hs_backlog {
+struct hs_flight_recorder {
 	struct hs_profile *profile;
 	u64 history_ns;
 	size_t most_bytes, bytes;
@@ -48,37 +48,37 @@ static void free_segment(void *data)
 	g_free(segment);
 }
 
-static void close_segment(struct hs_backlog *backlog)
+static void close_segment(struct hs_flight_recorder *flight)
 {
-	struct segment *segment = g_steal_pointer(&backlog->open);
+	struct segment *segment = g_steal_pointer(&flight->open);
 	struct hs_buffer payload = {};
 
 	if (!segment)
 		return;
 	for (int i = 0; i < HS_COLUMNS; i++) {
-		const struct hs_buffer *column = &backlog->encoder.columns[i];
+		const struct hs_buffer *column = &flight->encoder.columns[i];
 
 		hs_buffer_varint(&payload, column->size);
 		hs_buffer_bytes(&payload, column->data, column->size);
 	}
 	segment->payload = g_bytes_new(payload.data, payload.size);
 	hs_buffer_release(&payload);
-	hs_chunk_encoder_reset(&backlog->encoder);
-	g_queue_push_tail(&backlog->segments, segment);
-	backlog->bytes += segment_bytes(segment);
-	backlog->profile->epoch++;
+	hs_chunk_encoder_reset(&flight->encoder);
+	g_queue_push_tail(&flight->segments, segment);
+	flight->bytes += segment_bytes(segment);
+	flight->profile->epoch++;
 }
 
-static void drop_old_segments(struct hs_backlog *backlog)
+static void drop_old_segments(struct hs_flight_recorder *flight)
 {
-	while (backlog->segments.length > 1) {
-		const struct segment *second = g_queue_peek_nth(&backlog->segments, 1);
+	while (flight->segments.length > 1) {
+		const struct segment *second = g_queue_peek_nth(&flight->segments, 1);
 
-		if (backlog->bytes <= backlog->most_bytes &&
-		    backlog->profile->end_ns - second->start_ns <= backlog->history_ns)
+		if (flight->bytes <= flight->most_bytes &&
+		    flight->profile->end_ns - second->start_ns <= flight->history_ns)
 			return;
-		backlog->bytes -= segment_bytes(g_queue_peek_head(&backlog->segments));
-		free_segment(g_queue_pop_head(&backlog->segments));
+		flight->bytes -= segment_bytes(g_queue_peek_head(&flight->segments));
+		free_segment(g_queue_pop_head(&flight->segments));
 	}
 }
 
@@ -87,19 +87,19 @@ static void encode(void *encoder, const struct hs_event *event)
 	hs_chunk_encode(encoder, event);
 }
 
-static void note_functions(struct hs_backlog *backlog, const struct hs_event *event)
+static void note_functions(struct hs_flight_recorder *flight, const struct hs_event *event)
 {
-	const struct hs_profile *profile = backlog->profile;
+	const struct hs_profile *profile = flight->profile;
 
 	for (u32 i = 0; i < profile->first_used_sites->len; i++) {
 		struct function_use use = { profile->first_used_sites->pdata[i], event->workload,
 					    event->pid, event->tid };
 		struct hs_function *function = hs_site_function(use.site);
 
-		if (!function || function->stated_epoch == profile->epoch)
+		if (!function || function->written_epoch == profile->epoch)
 			continue;
-		function->stated_epoch = profile->epoch;
-		g_array_append_val(backlog->open->functions, use);
+		function->written_epoch = profile->epoch;
+		g_array_append_val(flight->open->functions, use);
 	}
 }
 
@@ -112,68 +112,69 @@ static bool describes_session(const struct hs_event *event)
 static void on_event(void *context, const struct hs_event *event,
 		     const struct hs_attribution *attribution)
 {
-	struct hs_backlog *backlog = context;
+	struct hs_flight_recorder *flight = context;
 
-	if (hs_is_stated_on_demand(event) || describes_session(event))
+	if (hs_is_synthesized_on_demand(event) || describes_session(event))
 		return;
-	if (!backlog->open) {
-		backlog->open = g_new0(struct segment, 1);
-		backlog->open->start_ns = event->time_ns;
-		backlog->open->functions = g_array_new(FALSE, FALSE, sizeof(struct function_use));
+	if (!flight->open) {
+		flight->open = g_new0(struct segment, 1);
+		flight->open->start_ns = event->time_ns;
+		flight->open->functions = g_array_new(FALSE, FALSE, sizeof(struct function_use));
 	}
 	if (attribution->task && hs_is_measurement(event)) {
-		hs_restate_task_and_mappings(backlog->profile, event, attribution->task,
-					     &(struct hs_event_sink){ encode, &backlog->encoder });
-		note_functions(backlog, event);
+		hs_synthesize_task_and_mappings(
+			flight->profile, event, attribution->task,
+			&(struct hs_event_sink){ encode, &flight->encoder });
+		note_functions(flight, event);
 	}
-	hs_chunk_encode(&backlog->encoder, event);
+	hs_chunk_encode(&flight->encoder, event);
 }
 
 static int on_batch_done(void *context, G_GNUC_UNUSED bool is_last,
 			 G_GNUC_UNUSED struct hs_err *err)
 {
-	struct hs_backlog *backlog = context;
+	struct hs_flight_recorder *flight = context;
 
-	if (backlog->open &&
-	    (backlog->profile->end_ns - backlog->open->start_ns >= SEGMENT_NS ||
-	     hs_chunk_encoder_size(&backlog->encoder) >= backlog->most_bytes / LEAST_SEGMENTS)) {
-		close_segment(backlog);
-		drop_old_segments(backlog);
+	if (flight->open &&
+	    (flight->profile->end_ns - flight->open->start_ns >= SEGMENT_NS ||
+	     hs_chunk_encoder_size(&flight->encoder) >= flight->most_bytes / LEAST_SEGMENTS)) {
+		close_segment(flight);
+		drop_old_segments(flight);
 	}
 	return 0;
 }
 
-struct hs_backlog *hs_backlog_new(struct hs_aggregator *aggregator, u64 history_ns,
-				  size_t most_bytes)
+struct hs_flight_recorder *hs_flight_recorder_new(struct hs_aggregator *aggregator, u64 history_ns,
+						  size_t most_bytes)
 {
-	struct hs_backlog *backlog = g_new0(struct hs_backlog, 1);
+	struct hs_flight_recorder *flight = g_new0(struct hs_flight_recorder, 1);
 
-	backlog->profile = aggregator->profile;
-	backlog->profile->epoch = 1;
-	backlog->history_ns = history_ns;
-	backlog->most_bytes = most_bytes;
-	hs_chunk_encoder_init(&backlog->encoder);
-	hs_aggregator_observe(aggregator, (struct hs_observer){ .context = backlog,
+	flight->profile = aggregator->profile;
+	flight->profile->epoch = 1;
+	flight->history_ns = history_ns;
+	flight->most_bytes = most_bytes;
+	hs_chunk_encoder_init(&flight->encoder);
+	hs_aggregator_observe(aggregator, (struct hs_observer){ .context = flight,
 								.event = on_event,
 								.batch_done = on_batch_done });
-	return backlog;
+	return flight;
 }
 
-void hs_backlog_free(struct hs_backlog *backlog)
+void hs_flight_recorder_free(struct hs_flight_recorder *flight)
 {
-	if (!backlog)
+	if (!flight)
 		return;
-	g_queue_clear_full(&backlog->segments, free_segment);
-	free_segment(backlog->open);
-	hs_chunk_encoder_release(&backlog->encoder);
-	g_free(backlog);
+	g_queue_clear_full(&flight->segments, free_segment);
+	free_segment(flight->open);
+	hs_chunk_encoder_release(&flight->encoder);
+	g_free(flight);
 }
 
 /* An excerpt is read as a file would be, and so is recorded by the same code as a live run. */
 struct excerpt_reader {
 	u64 from_ns, to_ns;
 	struct hs_u64map threads, processes; /* sets */
-	GHashTable *stated_functions;
+	GHashTable *sent_functions;
 	GQueue preamble; /* of struct hs_event: what comes before the decoder's next */
 	struct hs_event *current;
 	const GList *next_segment;
@@ -201,9 +202,9 @@ static void start_segment(struct excerpt_reader *reader, const struct segment *s
 					  .time_ns = MAX(segment->start_ns, reader->from_ns) };
 		struct hs_function *function = hs_site_function(use->site);
 
-		if (!function || !g_hash_table_add(reader->stated_functions, function))
+		if (!function || !g_hash_table_add(reader->sent_functions, function))
 			continue;
-		struct hs_event code = hs_restate_function(&cause, use->site);
+		struct hs_event code = hs_synthesize_function(&cause, use->site);
 
 		add_to_preamble(reader, &code);
 	}
@@ -254,14 +255,14 @@ static void close_excerpt(void *data)
 
 	hs_u64map_release(&reader->threads);
 	hs_u64map_release(&reader->processes);
-	g_hash_table_unref(reader->stated_functions);
+	g_hash_table_unref(reader->sent_functions);
 	g_queue_clear_full(&reader->preamble, g_free);
 	g_free(reader->current);
 	hs_chunk_model_release(&reader->decoder.model);
 	g_free(reader);
 }
 
-static struct hs_input *open_excerpt(const struct hs_backlog *backlog,
+static struct hs_input *open_excerpt(const struct hs_flight_recorder *flight,
 				     const struct hs_excerpt *excerpt)
 {
 	static const struct hs_input_format format = { .next = next_of_excerpt,
@@ -269,7 +270,7 @@ static struct hs_input *open_excerpt(const struct hs_backlog *backlog,
 						       .holds_code = true };
 	struct excerpt_reader *reader = g_new0(struct excerpt_reader, 1);
 	struct hs_input *input = g_new0(struct hs_input, 1);
-	const GList *first = backlog->segments.head;
+	const GList *first = flight->segments.head;
 
 	while (first->next && ((struct segment *)first->next->data)->start_ns < excerpt->from_ns)
 		first = first->next;
@@ -281,20 +282,20 @@ static struct hs_input *open_excerpt(const struct hs_backlog *backlog,
 		*hs_u64map_at(&reader->threads, id_key(task->workload, task->tid)) = true;
 		*hs_u64map_at(&reader->processes, id_key(task->workload, task->pid)) = true;
 	}
-	reader->stated_functions = g_hash_table_new(NULL, NULL);
+	reader->sent_functions = g_hash_table_new(NULL, NULL);
 	hs_chunk_model_init(&reader->decoder.model);
-	hs_restate_sessions(backlog->profile, reader->from_ns,
-			    &(struct hs_event_sink){ add_to_preamble, reader });
+	hs_synthesize_sessions(flight->profile, reader->from_ns,
+			       &(struct hs_event_sink){ add_to_preamble, reader });
 	input->format = &format;
 	input->reader = reader;
 	return input;
 }
 
-int hs_backlog_save(struct hs_backlog *backlog, const struct hs_excerpt *excerpt, const char *path,
-		    struct hs_saved *saved, struct hs_err *err)
+int hs_flight_recorder_save(struct hs_flight_recorder *flight, const struct hs_excerpt *excerpt,
+			    const char *path, struct hs_saved *saved, struct hs_err *err)
 {
-	close_segment(backlog);
-	const struct segment *oldest = g_queue_peek_head(&backlog->segments);
+	close_segment(flight);
+	const struct segment *oldest = g_queue_peek_head(&flight->segments);
 
 	if (!oldest || !excerpt->task_count)
 		return hs_fail(err, ENODATA, NULL, "there are no samples in view to save");
@@ -302,7 +303,7 @@ int hs_backlog_save(struct hs_backlog *backlog, const struct hs_excerpt *excerpt
 		return hs_fail(err, ENODATA, "resume, and save what is in view then",
 			       "the samples in view are no longer kept");
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = hs_aggregator_of_input(
-		open_excerpt(backlog, excerpt), &(struct hs_aggregator_options){});
+		open_excerpt(flight, excerpt), &(struct hs_aggregator_options){});
 	hs_auto(hs_recorder) struct hs_recorder *recorder = NULL;
 	int ret = hs_recorder_open(aggregator, path, &recorder, err)
 			  ?: hs_aggregator_finish(aggregator, err);
