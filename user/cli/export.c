@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "regions/model/regions_directory.h"
 #include "regions/model/regions_table.h"
-#include "report/image_names.h"
+#include "regions/counted/image_names.h"
 #include "simulators/consumer.h"
 
 #define FORMATS "simpoint, gem5, looppoint, champsim, dynamorio or jobs"

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cli/recording.h"
-#include "regions/sampled/regions_recording.h"
+#include "regions/sampled/recording_regions.h"
 #include "report/html/page.h"
 #include "topdown/top_down.h"
 #include "trace/perf/perf_directory.h"

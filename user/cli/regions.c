@@ -9,7 +9,7 @@
 #include "cli/units.h"
 #include "regions/model/regions_table.h"
 #include "regions/programs/warming.h"
-#include "report/image_names.h"
+#include "regions/counted/image_names.h"
 #include "simulators/consumer.h"
 #include "tracee/isolation/scratch.h"
 

@@ -1,4 +1,4 @@
-#include "regions/sampled/regions_recording.h"
+#include "regions/sampled/recording_regions.h"
 
 #include <math.h>
 

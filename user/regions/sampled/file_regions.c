@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "regions/model/bb.h"
 #include "regions/sampled/bb_regions.h"
-#include "regions/sampled/regions_recording.h"
+#include "regions/sampled/recording_regions.h"
 #include "simulators/consumer.h"
 #include "trace/perf/perf_directory.h"
 

@@ -2,7 +2,7 @@
  * The kernel reports a library by the target of its links, liblzma.so.5.4.1. The loader opened it
  * by the name in a DT_NEEDED entry, which the linker copies from the library's DT_SONAME.
  */
-#include "report/image_names.h"
+#include "regions/counted/image_names.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -3,7 +3,7 @@
 #include "capture/host/machine.h"
 #include "cli/live.h"
 #include "record/recorder.h"
-#include "regions/sampled/regions_recording.h"
+#include "regions/sampled/recording_regions.h"
 
 #define USUAL_PERIOD 1000003
 #define FASTEST_INSTRUCTIONS_PER_S UINT64_C(20000000000)
