@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "regions/counted/image_names.h"
 #include "regions/model/regions_directory.h"
 #include "regions/model/regions_table.h"
-#include "regions/counted/image_names.h"
 #include "simulators/consumer.h"
 
 #define FORMATS "simpoint, gem5, looppoint, champsim, dynamorio or jobs"

@@ -1,19 +1,27 @@
-#include "cli/regions.h"
-
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "cli/filter.h"
+#include "cli/messages.h"
 #include "cli/page.h"
 #include "cli/recording.h"
 #include "cli/units.h"
 #include "regions/model/regions_table.h"
+#include "regions/pipeline.h"
 #include "regions/programs/warming.h"
-#include "regions/counted/image_names.h"
 #include "simulators/consumer.h"
-#include "tracee/isolation/scratch.h"
+#include "simulators/looppoint_config.h"
 
 #define MOST_REGIONS 1000
+
+struct options {
+	struct hs_regions_request request;
+	const char *config; /* gives the program */
+	bool budget_given, check_given, programs_given;
+};
 
 enum {
 	OPTION_BUDGET = 256,
@@ -119,13 +127,13 @@ static void parse_consumer(struct argp_state *state, const char *text)
 		{ "gem5", false },    { "looppoint", false }, { "simpoint", true },
 		{ "champsim", true }, { "dynamorio", true },
 	};
-	struct hs_regions_options *options = state->input;
+	struct options *options = state->input;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(consumers); i++) {
 		if (g_ascii_strcasecmp(text, consumers[i].name) != 0)
 			continue;
-		options->consumer = consumers[i].name;
-		options->needs_instructions = consumers[i].needs_instructions;
+		options->request.consumer = consumers[i].name;
+		options->request.needs_instructions = consumers[i].needs_instructions;
 		return;
 	}
 	hs_usage_error(state,
@@ -134,42 +142,44 @@ static void parse_consumer(struct argp_state *state, const char *text)
 		       text);
 }
 
-static void check_options(struct argp_state *state, const struct hs_regions_options *options)
+static void check_options(struct argp_state *state, const struct options *options)
 {
-	if (!options->directory || !*options->directory)
+	if (!options->request.directory || !*options->request.directory)
 		hs_usage_error(state, "name a directory for the result with -o");
-	if (!!options->file + !!options->program + !!options->config != 1)
+	if (!!options->request.file + !!options->request.program + !!options->config != 1)
 		hs_usage_error(state, "give either a FILE or '-- COMMAND', or else --config");
-	if (options->pid && !options->file)
+	if (options->request.pid && !options->request.file)
 		hs_usage_error(state, "a command's pids are not known beforehand: use --comm");
-	if ((options->check_given || options->makes_programs || options->is_repeatable ||
-	     options->same_cpu || options->expected_status) &&
-	    (options->file || options->needs_instructions))
+	if ((options->check_given || options->request.makes_programs ||
+	     options->request.is_repeatable || options->request.same_cpu ||
+	     options->request.expected_status) &&
+	    (options->request.file || options->request.needs_instructions))
 		hs_usage_error(
 			state,
 			"--check, --programs, --repeatable, --same-cpu and --expect-status are for markers, "
 			"which are counted in a command");
-	if (options->budget_given && options->selection.max_k)
+	if (options->budget_given && options->request.selection.max_k)
 		hs_usage_error(state,
 			       "--budget and --max-k both set the number of regions: give one");
-	if (options->program && (hs_filter_is_set(&options->filter) || options->filter.event))
+	if (options->request.program &&
+	    (hs_filter_is_set(&options->request.filter) || options->request.filter.event))
 		hs_usage_error(state, "filters choose part of a FILE, not of a COMMAND");
-	if (options->pid && options->comm)
+	if (options->request.pid && options->request.comm)
 		hs_usage_error(state, "--pid and --comm both choose the process: give one");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct hs_regions_options *options = state->input;
-	struct hs_selection *selection = &options->selection;
+	struct options *options = state->input;
+	struct hs_selection *selection = &options->request.selection;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &options->symfs;
-		state->child_inputs[1] = state->child_inputs[2] = &options->filter;
+		state->child_inputs[0] = &options->request.symfs;
+		state->child_inputs[1] = state->child_inputs[2] = &options->request.filter;
 		return 0;
 	case 'o':
-		options->directory = text;
+		options->request.directory = text;
 		return 0;
 	case OPTION_BUDGET:
 		if (g_str_has_suffix(text, "%"))
@@ -196,10 +206,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		parse_consumer(state, text);
 		return 0;
 	case OPTION_PID:
-		options->pid = hs_parse_count(state, "--pid", text, 1, INT32_MAX);
+		options->request.pid = hs_parse_count(state, "--pid", text, 1, INT32_MAX);
 		return 0;
 	case OPTION_COMM:
-		options->comm = text;
+		options->request.comm = text;
 		return 0;
 	case OPTION_THREADS:
 		selection->threads = hs_parse_count(state, "--threads", text, 1, 4096);
@@ -209,39 +219,41 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_CHECK:
 	case OPTION_NO_CHECK:
-		options->checks = key == OPTION_CHECK;
+		options->request.checks = key == OPTION_CHECK;
 		options->check_given = true;
 		return 0;
 	case OPTION_REPEATABLE:
-		options->is_repeatable = true;
+		options->request.is_repeatable = true;
 		return 0;
 	case OPTION_PROGRAMS:
 	case OPTION_NO_PROGRAMS:
-		options->makes_programs = key == OPTION_PROGRAMS;
+		options->request.makes_programs = key == OPTION_PROGRAMS;
 		options->programs_given = true;
 		return 0;
 	case OPTION_REACH:
-		options->programs.reach_bytes =
+		options->request.programs.reach_bytes =
 			hs_parse_bytes(state, "--reach", text, 0, HS_MOST_REACH_BYTES);
 		return 0;
 	case OPTION_LOOKBACK:
-		options->programs.lookback_ns =
+		options->request.programs.lookback_ns =
 			strcmp(text, "0") ? parse_length(state, "--lookback", text, &(bool){ 0 })
 					  : 0;
 		return 0;
 	case OPTION_SAME_CPU:
-		options->same_cpu = true;
+		options->request.same_cpu = true;
 		return 0;
 	case OPTION_EXPECT_STATUS:
-		options->expected_status = hs_parse_count(state, "--expect-status", text, 0, 255);
+		options->request.expected_status =
+			hs_parse_count(state, "--expect-status", text, 0, 255);
 		return 0;
 	case ARGP_KEY_ARG:
-		hs_parse_file_or_program(state, text, &options->file);
+		hs_parse_file_or_program(state, text, &options->request.file);
 		return 0;
 	case ARGP_KEY_END:
 		if (!options->programs_given)
-			options->makes_programs =
-				!options->file && !g_strcmp0(options->consumer, "gem5");
+			options->request.makes_programs =
+				!options->request.file &&
+				!g_strcmp0(options->request.consumer, "gem5");
 		check_options(state, options);
 		return 0;
 	default:
@@ -272,99 +284,76 @@ static const struct argp parser = {
 	       "  hwsamp export out --format gem5",
 };
 
-int hs_regions_deliver(struct hs_regions *regions, const struct hs_regions_options *options)
+static void show(const struct hs_regions_result *result, const struct hs_regions_request *request)
 {
-	struct hs_err err;
+	const struct hs_regions *regions = result->regions;
+	g_autofree char *directory = hs_shell_word(request->directory);
 
-	regions->provenance.seed = options->selection.seed;
-	regions->provenance.consumer = options->consumer;
-	hs_regions_name_libraries(regions);
-	if (hs_regions_save(regions, options->draft, &err))
-		return hs_report_failure(&err);
-	for (size_t i = 0; i < options->draft->remarks->len; i++)
-		hs_say("%s", (const char *)options->draft->remarks->pdata[i]);
+	for (size_t i = 0; i < result->draft->remarks->len; i++)
+		hs_say("%s", (const char *)result->draft->remarks->pdata[i]);
 	/* A command's stdout may be data on its way to a file or a pipe. */
-	hs_regions_print(options->program ? stderr : stdout, regions);
+	hs_regions_print(request->program ? stderr : stdout, regions);
 	for (size_t i = 0; i < regions->notes->len; i++)
 		hs_say("note: %s", (const char *)regions->notes->pdata[i]);
-	hs_page_of_regions(regions, options);
-	g_autofree char *directory = hs_shell_word(options->directory);
-
+	hs_page_of_regions(regions, request, result->draft);
 	hs_say("next: hwsamp export %s --format %s", directory,
-	       options->consumer ?: hs_consumer_suggest(regions)->name);
-	return HS_EXIT_DONE;
+	       request->consumer ?: hs_consumer_suggest(regions)->name);
 }
 
-/* The draft is opened only now, so that no run sees files of ours that another did not. */
-static int deliver_of_command(struct hs_regions_options *options, struct hs_regions *regions,
-			      const char *workspace, const struct hs_err *failure)
+/* Takes the command from LoopPoint's file, and goes to where that lies. */
+static int enter_config(const char *path, struct hs_looppoint_config *config, struct hs_err *err)
 {
-	struct hs_err err;
-	int ret = hs_regions_open_draft(options->directory, "", &options->draft, &err)
-			  ?: hs_regions_take_files(regions, workspace, options->draft, &err);
+	g_autofree char *directory = g_path_get_dirname(path), *text = NULL;
+	int ret = hs_file_read(path, HS_LOOPPOINT_CONFIG_LIMIT, &text, NULL, err)
+			  ?: hs_looppoint_config_parse(text, path, config, err);
 
-	if (failure || ret)
-		return hs_report_failure(failure ?: &err);
-	return hs_regions_deliver(regions, options);
-}
+	if (!ret && chdir(directory))
+		return hs_fail_errno(err, NULL, "cannot enter %s", directory);
+	if (ret || !config->input)
+		return ret;
+	hs_auto_fd int input = open(config->input, O_RDONLY | O_CLOEXEC);
 
-static int of_markers(struct hs_regions_options *options, int *interruption)
-{
-	hs_auto(hs_regions) struct hs_regions *regions = hs_regions_new();
-	g_autofree char *workspace = g_dir_make_tmp("hwsamp-XXXXXX", NULL);
-	struct hs_err err;
-
-	if (!workspace) {
-		hs_err_set(&err, HS_SCRATCH_REMEDY, "cannot write in %s: %m", g_get_tmp_dir());
-		return hs_report_failure(&err);
-	}
-	g_clear_pointer(&options->draft, hs_draft_free);
-	int ret = hs_regions_of_markers(options, workspace, regions, interruption, &err);
-	int status = deliver_of_command(options, regions, workspace, ret ? &err : NULL);
-
-	hs_scratch_remove(workspace);
-	return status;
-}
-
-static int of_program(struct hs_regions_options *options)
-{
-	int interruption = 0;
-	int status = options->needs_instructions ? hs_regions_by_instructions(options)
-						 : of_markers(options, &interruption);
-	g_autofree char *remains =
-		status && options->draft ? hs_regions_save_failure(options->draft) : NULL;
-
-	if (remains)
-		hs_say("%s", remains);
-	g_clear_pointer(&options->draft, hs_draft_free);
-	if (interruption) /* so that a shell's loop ends too */
-		raise(interruption);
-	return status;
+	if (input < 0 || dup2(input, STDIN_FILENO) < 0)
+		return hs_fail_errno(err, "its path starts from that file's directory",
+				     "cannot read %s, which %s names", config->input, path);
+	return 0;
 }
 
 static int run(const struct hs_invocation *invocation)
 {
-	struct hs_regions_options options = {
-		.program = invocation->program,
-		.selection = HS_USUAL_SELECTION,
-		.checks = true,
-		.programs = { HS_USUAL_REACH_BYTES, UINT64_MAX },
-	};
+	struct options options = { .request = {
+					   .program = invocation->program,
+					   .selection = HS_USUAL_SELECTION,
+					   .check_for_consumer = hs_require_counted,
+					   .checks = true,
+					   .programs = { HS_USUAL_REACH_BYTES, UINT64_MAX },
+					   .messages = &hs_terminal_messages,
+				   } };
+	struct hs_regions_request *request = &options.request;
+	__attribute__((
+		cleanup(hs_looppoint_config_release))) struct hs_looppoint_config config = {};
+	struct hs_regions_result result = {};
 	struct hs_err err;
-	int status;
 
 	hs_parse_arguments(&parser, invocation, &options);
-	if (hs_regions_open_draft(options.directory, "", &options.draft, &err) ||
-	    hs_regions_check_room(options.draft, !options.file, &err) ||
-	    (options.makes_programs && hs_draft_check(options.draft, HS_PROGRAM_FILES, &err)))
-		status = hs_report_failure(&err);
-	else if (options.file)
-		status = hs_regions_of_file(&options);
+	g_autofree char *absolute = g_canonicalize_filename(request->directory, NULL);
+	int ret = options.config ? enter_config(options.config, &config, &err) : 0;
+
+	if (options.config) {
+		request->directory = absolute;
+		request->program = config.program;
+	}
+	ret = ret ?: hs_regions_make(request, &result, &err);
+	if (ret)
+		hs_report_failure(&err);
 	else
-		status = options.config ? hs_regions_of_config(&options, of_program)
-					: of_program(&options);
-	hs_draft_free(options.draft);
-	return status;
+		show(&result, request);
+	if (result.remains)
+		hs_say("%s", result.remains);
+	hs_regions_result_release(&result);
+	if (result.interruption) /* so that a shell's loop ends too */
+		raise(result.interruption);
+	return ret ? HS_EXIT_FAILED : HS_EXIT_DONE;
 }
 
 const struct hs_command hs_regions_command = {

@@ -1,8 +1,7 @@
-/* `hwsamp regions --for CONSUMER -- COMMAND`, where the consumer counts instructions: one run. */
-#include "capture/capture.h"
+#include "regions/instruction_regions.h"
+
 #include "capture/host/machine.h"
-#include "cli/live.h"
-#include "record/recorder.h"
+#include "regions/counted/sampling_run.h"
 #include "regions/sampled/recording_regions.h"
 
 #define USUAL_PERIOD 1000003
@@ -28,52 +27,21 @@ static u64 period_for(const struct hs_selection *selection)
 	return MAX(wanted, shortest) | 1;
 }
 
-static int open_counter(const struct hs_live_options *live, const char *consumer,
-			struct hs_aggregator **out, struct hs_err *err)
+static int record(struct hs_sampling_run *run, struct hs_err *err)
 {
+	g_autofree char *purpose =
+		g_strdup_printf("sampling every %" PRIu64 " instructions", run->config.period);
 	struct hs_err why;
-	int ret = hs_live_open(
-		live, &(struct hs_aggregator_options){ .history_ns = HS_RECORDING_HISTORY_NS }, out,
-		&why);
+	int ret = hs_series_run(run->command, purpose, hs_sampling_run, run, &why);
 
-	if (ret == -ENOENT || ret == -EOPNOTSUPP || ret == -ENODEV)
+	if (!run->aggregator && (ret == -ENOENT || ret == -EOPNOTSUPP || ret == -ENODEV))
 		return hs_fail(err, -ret, WITHOUT_COUNTER, "%s needs an instruction counter: %s",
-			       consumer, why.cause);
+			       run->command->request->consumer, why.cause);
 	if (ret)
 		*err = why;
+	if (ret == -ECANCELED)
+		err->remedy = "if that is as it should be, give its samples to 'hwsamp regions'";
 	return ret;
-}
-
-static int record(const struct hs_regions_options *options, const char *path, u32 *pid,
-		  struct hs_err *err)
-{
-	struct hs_live_options live = { .config = {
-						.target = { .kind = HS_TARGET_COMMAND,
-							    .program = options->program },
-						.event = "instructions",
-						.period = period_for(&options->selection),
-						.only_user = true,
-					} };
-	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = NULL;
-	hs_auto(hs_recorder) struct hs_recorder *recorder = NULL;
-	int ret = open_counter(&live, options->consumer, &aggregator, err);
-
-	if (ret)
-		return ret;
-	*pid = hs_capture_child(aggregator->capture)->pid;
-	hs_say("running %s once, with a sample every %" PRIu64 " instructions", *options->program,
-	       live.config.period);
-	if (hs_recorder_open(aggregator, path, &recorder, err) ||
-	    hs_live_start(aggregator, &live, err) ||
-	    hs_aggregator_run_until(aggregator, UINT64_MAX, -1, err))
-		return -EIO;
-	int status = hs_live_exit_status(aggregator);
-
-	if (status)
-		return hs_fail(err, ECHILD,
-			       "if that is as it should be, give its samples to 'hwsamp regions'",
-			       "%s ended with status %d", *options->program, status);
-	return 0;
 }
 
 static void describe_run(struct hs_regions *regions, char **program)
@@ -103,25 +71,32 @@ static int check_lengths(const struct hs_selection *selection, struct hs_err *er
 	return 0;
 }
 
-int hs_regions_by_instructions(const struct hs_regions_options *options)
+int hs_regions_by_instructions(struct hs_run_series *command, struct hs_regions **regions,
+			       struct hs_err *err)
 {
-	g_autofree char *path = hs_draft_path(options->draft, HS_SAMPLING_FILE);
-	g_autofree char *final_path = hs_draft_final_path(options->draft, path);
-	hs_auto(hs_regions) struct hs_regions *regions = NULL;
-	struct hs_err err;
-	u32 pid = 0, programs = 0;
+	const struct hs_regions_request *request = command->request;
+	hs_auto_sampling_run struct hs_sampling_run run = {
+		.command = command,
+		.config = { .event = "instructions",
+			    .period = period_for(&request->selection),
+			    .only_user = true },
+	};
+	struct hs_regions *chosen;
+	u32 programs = 0;
+	int ret = check_lengths(&request->selection, err) ?: record(&run, err) ?:
+		  hs_regions_of_recording(command->recording, NULL, request, &chosen, &programs, err);
 
-	if (check_lengths(&options->selection, &err) || record(options, path, &pid, &err) ||
-	    hs_regions_of_recording(path, NULL, options, &regions, &programs, &err))
-		return hs_report_failure(&err);
-	regions->provenance.input = hs_regions_text(regions, final_path);
-	if (regions->provenance.pid == pid && programs == 1)
-		describe_run(regions, options->program);
+	if (ret)
+		return ret;
+	hs_regions_free(*regions);
+	*regions = chosen;
+	chosen->provenance.input = hs_regions_text(chosen, command->recording);
+	if (chosen->provenance.pid == run.pid && programs == 1)
+		describe_run(chosen, request->program);
 	else
 		hs_regions_note(
-			regions,
-			"the counts begin where %s starts %s: give a simulator that program "
-			"itself",
-			*options->program, regions->provenance.comm);
-	return hs_regions_deliver(regions, options);
+			chosen,
+			"the counts begin where %s starts %s: give a simulator that program itself",
+			*request->program, chosen->provenance.comm);
+	return 0;
 }

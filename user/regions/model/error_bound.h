@@ -5,8 +5,9 @@
 #include "regions/model/regions.h"
 
 #define HS_LEAST_WARMUP_INTERVALS 2
-#define HS_MOST_WARMUP_INTERVALS 6 /* with the usual budget, the warm-ups are then 30% of the run \
-				    */
+#define HS_MOST_WARMUP_INTERVALS                                         \
+	6 /* with the usual budget, the warm-ups are then 30% of the run \
+	   */
 
 /*
  * The CPI error, in percent, of a simulator that starts with empty caches @warmup_ns before a

@@ -224,6 +224,8 @@ int hs_regions_take_files(struct hs_regions *regions, const char *workspace, str
 		g_autofree char *final = hs_draft_final_path(draft, to);
 
 		ret = move_in(from, draft, name, HS_PRIVATE, err);
+		if (!g_strcmp0(regions->provenance.input, from))
+			regions->provenance.input = hs_regions_text(regions, final);
 		if (!g_strcmp0(regions->provenance.standard_input, from))
 			regions->provenance.standard_input = hs_regions_text(regions, final);
 	}

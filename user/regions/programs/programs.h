@@ -2,16 +2,11 @@
 #pragma once
 
 #include "regions/counted/counted_run.h"
-#include "regions/model/regions.h"
+#include "regions/sampled/request.h"
 #include "tracee/follower.h"
 #include "tracee/markers/plan.h"
 
 #define HS_PROGRAMS_FOLDER "programs"
-
-struct hs_program_options {
-	u64 reach_bytes; /* of the warming; 0 for none */
-	u64 lookback_ns; /* how long before a warm-up memory is watched; UINT64_MAX chooses */
-};
 
 struct hs_programs_request {
 	struct hs_program_options options;

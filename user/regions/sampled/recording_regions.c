@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "cli/recording.h"
 #include "regions/sampled/region_counts.h"
 #include "regions/sampled/sampled_regions.h"
 #include "regions/sampled/warmup.h"
@@ -16,6 +15,7 @@ struct source {
 	GBytes *piped;
 	const char *symfs;
 	struct hs_filter filter;
+	const struct hs_messages *messages;
 };
 
 static int open_pass(const struct source *source, struct hs_aggregator **out, struct hs_err *err)
@@ -41,7 +41,9 @@ static int survey_processes(const struct source *source, struct hs_process_surve
 	if (ret)
 		return ret;
 	hs_aggregator_observe(pass, (struct hs_observer){ survey, .event = hs_process_survey_add });
-	ret = hs_read_to_end(pass, err);
+	ret = hs_aggregator_finish(pass, err);
+	if (!ret)
+		source->messages->warn_of_gaps(pass);
 	*gaps = (struct hs_recording_gaps){
 		hs_profile_lost(pass->profile), pass->profile->losses[HS_LOSS_THROTTLED],
 		pass->input->damage.chunks, pass->input->damage.truncated,
@@ -52,7 +54,7 @@ static int survey_processes(const struct source *source, struct hs_process_surve
 
 static void announce(const struct hs_process_survey *survey,
 		     const struct hs_surveyed_process *chosen,
-		     const struct hs_regions_options *options)
+		     const struct hs_regions_request *request)
 {
 	bool is_mix = false;
 	u64 all = 0;
@@ -66,30 +68,31 @@ static void announce(const struct hs_process_survey *survey,
 	g_autofree char *workload = g_strdup_printf(" of W%u", chosen->workload);
 	const char *hint = is_mix ? "; --workload, --pid or --comm takes another"
 				  : "; --pid or --comm takes another";
-	bool had_choice = !options->pid && !options->comm && all > chosen->samples;
+	bool had_choice = !request->pid && !request->comm && all > chosen->samples;
 
-	hs_say("taking %s (pid %u%s)%s: %" PRIu64 " of %" PRIu64
-	       " user-mode samples, %u thread%s%s",
-	       chosen->comm, chosen->pid, is_mix ? workload : "",
-	       had_choice ? ", the busiest process" : "", chosen->samples, all, chosen->threads,
-	       chosen->threads == 1 ? "" : "s", had_choice ? hint : "");
+	request->messages->say("taking %s (pid %u%s)%s: %" PRIu64 " of %" PRIu64
+			       " user-mode samples, %u thread%s%s",
+			       chosen->comm, chosen->pid, is_mix ? workload : "",
+			       had_choice ? ", the busiest process" : "", chosen->samples, all,
+			       chosen->threads, chosen->threads == 1 ? "" : "s",
+			       had_choice ? hint : "");
 }
 
 /* SimPoint itself clusters any vectors; every other consumer has to find the regions again. */
-static int check_consumer(const char *why_not, const struct hs_regions_options *options,
+static int check_consumer(const char *why_not, const struct hs_regions_request *request,
 			  struct hs_err *err)
 {
-	if (!why_not || !options->consumer ||
-	    (options->file && !strcmp(options->consumer, "simpoint")))
+	if (!why_not || !request->consumer ||
+	    (request->file && !strcmp(request->consumer, "simpoint")))
 		return 0;
 	return hs_fail(
 		err, EINVAL,
-		options->file
+		request->file
 			? "give '-- COMMAND' instead of a file; or, with a PMU, 'hwsamp record "
 			  "--user -e instructions -c 1000003 -- COMMAND'"
 			: "run it again on a quieter machine; with --comm, take a process that "
 			  "starts with an exec",
-		"%s needs counted boundaries, but %s", options->consumer, why_not);
+		"%s needs counted boundaries, but %s", request->consumer, why_not);
 }
 
 struct counts_observer {
@@ -157,27 +160,28 @@ static double covered_percent(const struct hs_process_survey *survey,
 }
 
 int hs_regions_of_recording(const char *path, GBytes *piped,
-			    const struct hs_regions_options *options, struct hs_regions **out,
+			    const struct hs_regions_request *request, struct hs_regions **out,
 			    u32 *programs, struct hs_err *err)
 {
 	hs_auto(hs_process_survey) struct hs_process_survey *survey = hs_process_survey_new();
-	const struct source source = { path, piped, options->symfs, options->filter };
+	const struct source source = { path, piped, request->symfs, request->filter,
+				       request->messages };
 	const struct hs_surveyed_process *process;
 	struct hs_recording_gaps gaps;
 	u64 length;
 	int ret = survey_processes(&source, survey, &gaps, err);
 
 	if (!ret)
-		ret = hs_process_survey_choose(survey, options->pid, options->comm, &process, err);
+		ret = hs_process_survey_choose(survey, request->pid, request->comm, &process, err);
 	if (ret)
 		return ret;
-	announce(survey, process, options);
+	announce(survey, process, request);
 	*programs = process->programs;
-	ret = hs_sampled_interval_length(process, &options->selection, &length, err);
+	ret = hs_sampled_interval_length(process, &request->selection, &length, err);
 	if (!ret)
-		ret = check_consumer(hs_why_not_counted(process, &gaps, length), options, err);
+		ret = check_consumer(hs_why_not_counted(process, &gaps, length), request, err);
 	if (!ret)
-		ret = cut_and_choose(&source, process, length, &gaps, &options->selection, out,
+		ret = cut_and_choose(&source, process, length, &gaps, &request->selection, out,
 				     err);
 	if (!ret)
 		(*out)->covered_percent = covered_percent(survey, process);
