@@ -30,3 +30,21 @@ load ../common
 	run -1 "$TOP/scripts/check-tests" faulty.bash
 	[[ $(cut -d : -f 2 <<<"$output" | sort -n | xargs) == '2 3 4 5 6 7 8 9 10 11' ]]
 }
+
+@test "the lint finds includes that point up, and folders and files in a circle" {
+	mkdir -p scripts user/{base,cli,tma,phases,simulators,tracee,regions/model} tui engine kmod bpf include
+	cp "$TOP/scripts/check-layers" scripts
+	echo '#include "base/a.h"' >user/cli/a.c
+	echo '#include "phases/a.h"' >user/tma/a.c
+	echo 'void b(void); void a(void) { b(); }' | cc -c -x c -o a.o -
+	echo 'void a(void); void b(void) { a(); }' | cc -c -x c -o b.o -
+	scripts/check-layers a.o
+	run -1 scripts/check-layers a.o b.o
+	[[ $output == *"files call each other"* ]]
+	for fault in user/base:cli user/phases:tma user/simulators:profile user/tracee:trace \
+		tui:aggregator engine:base; do
+		echo "#include \"${fault#*:}/a.h\"" >"${fault%:*}/fault.c"
+		run -1 scripts/check-layers
+		rm "${fault%:*}/fault.c"
+	done
+}

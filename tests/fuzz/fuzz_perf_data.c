@@ -1,4 +1,5 @@
 #include "report/report.h"
+#include "topdown/top_down.h"
 #include "trace/perf/perf_header.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
@@ -17,6 +18,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator =
 		hs_aggregator_of_input(input, &options);
 
+	hs_top_down_attach(aggregator, 0);
 	/* So that no path in the input leads to a file. */
 	aggregator->profile->images.origin = HS_CODE_RECORDED;
 	nowhere = nowhere ?: fopen("/dev/null", "we");

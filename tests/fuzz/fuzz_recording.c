@@ -10,6 +10,7 @@
 #include "record/recorder.h"
 #include "report/event_text.h"
 #include "report/report.h"
+#include "topdown/top_down.h"
 #include "trace/hws/format.h"
 #include "trace/mix.h"
 
@@ -64,6 +65,7 @@ static bool report_on(struct hs_input *input, u64 *samples)
 	struct hs_err err;
 
 	nowhere = nowhere ?: fopen("/dev/null", "we");
+	hs_top_down_attach(aggregator, 0);
 	hs_aggregator_observe(aggregator, (struct hs_observer){ nowhere, .event = print_event });
 	if (hs_aggregator_finish(aggregator, &err))
 		return false;

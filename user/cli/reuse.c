@@ -201,7 +201,7 @@ static int take_events(const struct reuse_options *options, struct hs_aggregator
 static int show_events(const struct reuse_options *options, struct hs_aggregator *aggregator,
 		       struct hs_err *err)
 {
-	hs_auto(hs_usf_collector) struct hs_usf_collector *collector =
+	struct hs_usf_collector *collector =
 		options->usf_path ? hs_usf_collector_new(aggregator) : NULL;
 	int ret = take_events(options, aggregator, err);
 

@@ -31,7 +31,7 @@ static bool print_update(const struct hs_top_options *options, const struct hs_s
 static int follow_live(const struct hs_top_options *options, struct hs_aggregator *aggregator,
 		       struct hs_err *err)
 {
-	hs_auto(hs_monitor) struct hs_monitor *monitor = hs_monitor_new(aggregator);
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
 	int ret = hs_live_start(aggregator, &options->live, err);
 	/* Events are in order, and so are seen, one drain after they happen. */
 	u64 due_ns = hs_now_ns() + HS_DRAIN_INTERVAL_NS;
@@ -62,7 +62,7 @@ static u64 next_time_in_file(const struct hs_aggregator *aggregator, u64 time_ns
 static int follow_file(const struct hs_top_options *options, struct hs_aggregator *aggregator,
 		       struct hs_err *err)
 {
-	hs_auto(hs_monitor) struct hs_monitor *monitor = hs_monitor_new(aggregator);
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
 	int ret = hs_aggregator_run_until(aggregator, 0, -1, err);
 	u64 time_ns = 0;
 

@@ -184,8 +184,6 @@ static int run_live(const struct hs_top_options *options)
 	if (!ret)
 		hs_live_end_program(run.aggregator);
 	hs_snapshot_free(run.newest);
-	hs_flight_recorder_free(run.flight);
-	hs_monitor_free(run.monitor);
 	hs_aggregator_free(run.aggregator);
 	return ret ? hs_report_failure(&err) : HS_EXIT_DONE;
 }

@@ -176,6 +176,16 @@ static int on_batch_done(void *context, bool is_last, G_GNUC_UNUSED struct hs_er
 	return 0;
 }
 
+static void on_free(void *context)
+{
+	struct hs_monitor *monitor = context;
+
+	g_hash_table_unref(monitor->living);
+	g_ptr_array_unref(monitor->retired);
+	hs_u64map_release(&monitor->running_ns);
+	g_free(monitor);
+}
+
 struct hs_monitor *hs_monitor_new(struct hs_aggregator *aggregator)
 {
 	struct hs_monitor *monitor = g_new0(struct hs_monitor, 1);
@@ -187,20 +197,9 @@ struct hs_monitor *hs_monitor_new(struct hs_aggregator *aggregator)
 	monitor->retired = g_ptr_array_new_with_free_func(free_tracker);
 	monitor->last_wall_ns = hs_now_ns();
 	monitor->last_own_cpu_ns = hs_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	hs_aggregator_observe(aggregator, (struct hs_observer){ .context = monitor,
-								.event = on_event,
-								.batch_done = on_batch_done });
+	hs_aggregator_observe(aggregator,
+			      (struct hs_observer){ monitor, on_event, on_batch_done, on_free });
 	return monitor;
-}
-
-void hs_monitor_free(struct hs_monitor *monitor)
-{
-	if (!monitor)
-		return;
-	g_hash_table_unref(monitor->living);
-	g_ptr_array_unref(monitor->retired);
-	hs_u64map_release(&monitor->running_ns);
-	g_free(monitor);
 }
 
 /* Counts come at the end of a turn, which may be after the end of the interval. */

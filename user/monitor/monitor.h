@@ -9,10 +9,8 @@
 
 struct hs_monitor;
 
-/* @aggregator must find phases, keep HS_MONITOR_HISTORY_NS, and not run once this is freed. */
+/* It belongs to @aggregator, which must find phases and keep HS_MONITOR_HISTORY_NS. */
 struct hs_monitor *hs_monitor_new(struct hs_aggregator *aggregator);
-void hs_monitor_free(struct hs_monitor *monitor);
-HS_DEFINE_AUTO(hs_monitor, hs_monitor_free)
 
 /* Each covers the interval since the snapshot before. */
 struct hs_snapshot *hs_monitor_snapshot_live(struct hs_monitor *monitor);

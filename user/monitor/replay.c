@@ -33,8 +33,6 @@ static void free_reading(struct reading *reading)
 {
 	if (!reading)
 		return;
-	hs_flight_recorder_free(reading->flight);
-	hs_monitor_free(reading->monitor);
 	hs_aggregator_free(reading->aggregator);
 	g_free(reading);
 }

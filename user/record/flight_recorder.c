@@ -144,6 +144,16 @@ static int on_batch_done(void *context, G_GNUC_UNUSED bool is_last,
 	return 0;
 }
 
+static void on_free(void *context)
+{
+	struct hs_flight_recorder *flight = context;
+
+	g_queue_clear_full(&flight->segments, free_segment);
+	free_segment(flight->open);
+	hs_chunk_encoder_release(&flight->encoder);
+	g_free(flight);
+}
+
 struct hs_flight_recorder *hs_flight_recorder_new(struct hs_aggregator *aggregator, u64 history_ns,
 						  size_t most_bytes)
 {
@@ -154,20 +164,9 @@ struct hs_flight_recorder *hs_flight_recorder_new(struct hs_aggregator *aggregat
 	flight->history_ns = history_ns;
 	flight->most_bytes = most_bytes;
 	hs_chunk_encoder_init(&flight->encoder);
-	hs_aggregator_observe(aggregator, (struct hs_observer){ .context = flight,
-								.event = on_event,
-								.batch_done = on_batch_done });
+	hs_aggregator_observe(aggregator,
+			      (struct hs_observer){ flight, on_event, on_batch_done, on_free });
 	return flight;
-}
-
-void hs_flight_recorder_free(struct hs_flight_recorder *flight)
-{
-	if (!flight)
-		return;
-	g_queue_clear_full(&flight->segments, free_segment);
-	free_segment(flight->open);
-	hs_chunk_encoder_release(&flight->encoder);
-	g_free(flight);
 }
 
 /* An excerpt is read as a file would be, and so is recorded by the same code as a live run. */

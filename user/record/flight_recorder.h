@@ -9,13 +9,10 @@ struct hs_flight_recorder;
 
 /*
  * Observes @aggregator from its first event, and keeps the newest @history_ns or @most_bytes of
- * them. The aggregator can have no recorder besides, and must not run after the flight recorder is
- * freed.
+ * them. It belongs to the aggregator, which can have no recorder besides.
  */
 struct hs_flight_recorder *hs_flight_recorder_new(struct hs_aggregator *aggregator, u64 history_ns,
 						  size_t most_bytes);
-void hs_flight_recorder_free(struct hs_flight_recorder *flight);
-HS_DEFINE_AUTO(hs_flight_recorder, hs_flight_recorder_free)
 
 struct hs_saved {
 	u64 samples;

@@ -54,6 +54,16 @@ static void on_event(void *context, const struct hs_event *event,
 	g_array_append_val(collector->usf->samples, sample);
 }
 
+static void on_free(void *context)
+{
+	struct hs_usf_collector *collector = context;
+
+	hs_usf_free(collector->usf);
+	hs_u64map_release(&collector->threads);
+	g_array_unref(collector->clocks);
+	g_free(collector);
+}
+
 struct hs_usf_collector *hs_usf_collector_new(struct hs_aggregator *aggregator)
 {
 	struct hs_usf_collector *collector = g_new0(struct hs_usf_collector, 1);
@@ -62,18 +72,8 @@ struct hs_usf_collector *hs_usf_collector_new(struct hs_aggregator *aggregator)
 	collector->usf = hs_usf_new();
 	collector->clocks = g_array_new(FALSE, TRUE, sizeof(u64));
 	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ .context = collector, .event = on_event });
+			      (struct hs_observer){ collector, on_event, NULL, on_free });
 	return collector;
-}
-
-void hs_usf_collector_free(struct hs_usf_collector *collector)
-{
-	if (!collector)
-		return;
-	hs_usf_free(collector->usf);
-	hs_u64map_release(&collector->threads);
-	g_array_unref(collector->clocks);
-	g_free(collector);
 }
 
 /* USF has one clock and each thread has its own, so the threads are laid end to end. */

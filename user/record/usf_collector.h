@@ -6,10 +6,8 @@
 
 struct hs_usf_collector;
 
-/* Observes @aggregator from now on. */
+/* Observes @aggregator from now on, and belongs to it. */
 struct hs_usf_collector *hs_usf_collector_new(struct hs_aggregator *aggregator);
-void hs_usf_collector_free(struct hs_usf_collector *collector);
-HS_DEFINE_AUTO(hs_usf_collector, hs_usf_collector_free)
 
 /* Once, after the last event. *@out borrows text from the aggregator. */
 int hs_usf_collector_finish(struct hs_usf_collector *collector, struct hs_usf **out,

@@ -88,7 +88,7 @@ static struct hs_snapshot *snapshot_at(struct hs_aggregator *aggregator, struct 
 TEST(a_snapshot_shows_phases_sleep_and_load_and_never_changes)
 {
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = open_run();
-	hs_auto(hs_monitor) struct hs_monitor *monitor = hs_monitor_new(aggregator);
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
 	hs_auto(hs_snapshot) struct hs_snapshot *early = snapshot_at(aggregator, monitor, 10);
 	hs_auto(hs_snapshot) struct hs_snapshot *late = snapshot_at(aggregator, monitor, 20);
 	hs_auto(hs_rows) struct hs_rows *rows = hs_rows_new(early, &(struct hs_row_query){});
@@ -121,7 +121,7 @@ TEST(cpu_time_that_is_not_yet_counted_is_unknown_and_not_zero)
 	add(writer, 1, 3000, counts);
 	assert_ok(hs_writer_finish(writer, &err));
 	assert_ok(hs_aggregator_open_file(scratch_path("counted"), &options, &aggregator, &err));
-	hs_auto(hs_monitor) struct hs_monitor *monitor = hs_monitor_new(aggregator);
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
 	double percents[3];
 
 	for (int i = 0; i < 3; i++) {
@@ -132,6 +132,45 @@ TEST(cpu_time_that_is_not_yet_counted_is_unknown_and_not_zero)
 			g_array_index(snapshot->tasks, struct hs_snapshot_task, 0).cpu_percent;
 	}
 	assert_true(percents[0] == 100 && isnan(percents[1]) && percents[2] == 50);
+}
+
+TEST(a_snapshot_keeps_its_session_and_top_down_when_the_run_replaces_them)
+{
+	static const char *const hosts[] = { "first", "second" };
+	struct hs_aggregator_options options = { .finds_phases = true };
+	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = NULL;
+	hs_auto(hs_writer) struct hs_writer *writer = NULL;
+	struct hs_snapshot *snapshots[2];
+	struct hs_err err;
+
+	assert_ok(hs_writer_open(scratch_path("replaced"), &writer, &err));
+	for (int i = 0; i < 2; i++) {
+		g_autofree char *note = g_strdup_printf("{\"cause\": \"%s\"}", hosts[i]);
+
+		add(writer, 1, 1500 * i,
+		    (struct hs_event){ .type = HS_EVENT_SESSION, .session.host = hosts[i] });
+		add(writer, 1, 1500 * i,
+		    (struct hs_event){ .type = HS_EVENT_NOTE, .note = { HS_TMA_TOPIC, note } });
+		add(writer, 1, 1500 * i,
+		    (struct hs_event){ .sample = { .ip = TEXT, .period = 1 } });
+	}
+	assert_ok(hs_writer_finish(writer, &err));
+	assert_ok(hs_aggregator_open_file(scratch_path("replaced"), &options, &aggregator, &err));
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
+
+	for (int i = 0; i < 2; i++)
+		snapshots[i] = snapshot_at(aggregator, monitor, i + 1);
+	for (int i = 0; i < 2; i++) {
+		hs_auto(hs_snapshot) struct hs_snapshot *snapshot = snapshots[i];
+		hs_auto(hs_rows) struct hs_rows *rows =
+			hs_rows_new(snapshot, &(struct hs_row_query){});
+
+		assert_string_equal(snapshot->session->host, hosts[i]);
+		assert_int_equal(
+			hs_row_top_down(rows->at, HS_PHASE_ALL, &(struct hs_tma_result){}, &err),
+			-ENODATA);
+		assert_non_null(strstr(err.cause, hosts[i]));
+	}
 }
 
 TEST(what_a_process_does_now_leaves_out_threads_that_have_ended)
@@ -151,7 +190,7 @@ TEST(what_a_process_does_now_leaves_out_threads_that_have_ended)
 	add_sample(writer, 1, 5000, 0);
 	assert_ok(hs_writer_finish(writer, &err));
 	assert_ok(hs_aggregator_open_file(scratch_path("threads"), &options, &aggregator, &err));
-	hs_auto(hs_monitor) struct hs_monitor *monitor = hs_monitor_new(aggregator);
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
 
 	for (u32 seconds = 1; seconds <= 2; seconds++) {
 		hs_auto(hs_snapshot) struct hs_snapshot *snapshot =
@@ -213,7 +252,7 @@ TEST(a_row_leaves_out_the_counts_at_the_edges_of_a_phase)
 
 	write_counted_run(scratch_path("edges"));
 	assert_ok(hs_aggregator_open_file(scratch_path("edges"), &options, &aggregator, &err));
-	hs_auto(hs_monitor) struct hs_monitor *monitor = hs_monitor_new(aggregator);
+	struct hs_monitor *monitor = hs_monitor_new(aggregator);
 	hs_auto(hs_snapshot) struct hs_snapshot *snapshot = snapshot_at(aggregator, monitor, 2);
 	hs_auto(hs_rows) struct hs_rows *rows = hs_rows_new(snapshot, &(struct hs_row_query){});
 
@@ -225,7 +264,7 @@ TEST(a_row_leaves_out_the_counts_at_the_edges_of_a_phase)
 static struct hs_saved save_first_process(size_t most_bytes, u64 from_s, u64 to_s)
 {
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = open_run(), *saved_run = NULL;
-	hs_auto(hs_flight_recorder) struct hs_flight_recorder *flight =
+	struct hs_flight_recorder *flight =
 		hs_flight_recorder_new(aggregator, HS_MONITOR_HISTORY_NS, most_bytes);
 	struct hs_excerpt excerpt = { START_NS + from_s * HS_NS_PER_S,
 				      START_NS + to_s * HS_NS_PER_S,
@@ -279,6 +318,7 @@ TEST(similarity_is_the_work_that_stretches_share)
 RUN_TESTS(cmocka_unit_test(activity_agrees_with_a_list_of_times),
 	  cmocka_unit_test(a_snapshot_shows_phases_sleep_and_load_and_never_changes),
 	  cmocka_unit_test(cpu_time_that_is_not_yet_counted_is_unknown_and_not_zero),
+	  cmocka_unit_test(a_snapshot_keeps_its_session_and_top_down_when_the_run_replaces_them),
 	  cmocka_unit_test(what_a_process_does_now_leaves_out_threads_that_have_ended),
 	  cmocka_unit_test(a_row_leaves_out_the_counts_at_the_edges_of_a_phase),
 	  cmocka_unit_test(an_excerpt_holds_exactly_its_time_and_tasks_and_stands_alone),
