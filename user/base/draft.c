@@ -1,7 +1,6 @@
 #include "base/draft.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/file.h>
@@ -9,21 +8,10 @@
 
 #include "base/file.h"
 #include "base/manifest.h"
+#include "base/remove_tree.h"
 
 #define FOLDER_PREFIX ".hwsamp-draft-"
 #define WRITABLE "choose a directory that you can write to and that has room"
-
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-			G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *walk)
-{
-	remove(path);
-	return 0;
-}
-
-static void remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 static int open_directory(const char *path)
 {
@@ -67,7 +55,7 @@ static void remove_abandoned(const char *home)
 		hs_auto_fd int fd = open_directory(path);
 
 		if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB))
-			remove_tree(path);
+			hs_remove_tree(path);
 	}
 }
 
@@ -103,7 +91,7 @@ void hs_draft_free(struct hs_draft *draft)
 	if (!draft)
 		return;
 	if (draft->folder)
-		remove_tree(draft->folder);
+		hs_remove_tree(draft->folder);
 	if (draft->home && draft->made_directory)
 		rmdir(draft->home); /* if nothing came of it */
 	hs_close_fd(&draft->lock);

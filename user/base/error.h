@@ -25,3 +25,11 @@ __attribute__((format(printf, 3, 4))) void hs_err_set(struct hs_err *err, const 
 /* Like hs_fail() for a failed system call: takes errno, and appends its text to the cause. */
 #define hs_fail_errno(err, remedy, format, ...) \
 	hs_fail(err, errno, remedy, format ": %m", ##__VA_ARGS__)
+
+/* Appends to a GArray of struct hs_err: something the user should know, but that stops nothing. */
+#define hs_warn(warnings, remedy, ...)                      \
+	do {                                                \
+		struct hs_err warning_;                     \
+		hs_err_set(&warning_, remedy, __VA_ARGS__); \
+		g_array_append_val(warnings, warning_);     \
+	} while (0)

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
+
 typedef uint8_t u8;
 typedef uint16_t u16;
 typedef uint32_t u32;
@@ -49,6 +51,3 @@ static inline int hs_steal_fd(int *fd)
 }
 
 #define hs_auto_fd __attribute__((cleanup(hs_close_fd)))
-
-/* For qsort and its kin. */
-#define HS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -26,7 +26,7 @@ struct hs_capture {
 	struct hs_child *child;
 	struct hs_scope scope;
 	struct hs_sampling sampling;
-	struct hs_outlet outlet;
+	struct hs_sink sink;
 	struct hs_feed_setup setup;
 	GPtrArray *feeds; /* in the order in which they start */
 	const char *source;
@@ -155,16 +155,16 @@ static void raise_file_limit(void)
 
 static int open_watches(struct hs_capture *capture, struct hs_err *err)
 {
-	capture->outlet.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (capture->outlet.epoll_fd < 0)
+	capture->sink.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (capture->sink.epoll_fd < 0)
 		return hs_fail_errno(err,
 				     errno == EMFILE ? "raise the limit with 'ulimit -n'" : NULL,
 				     "cannot watch the target");
 	capture->hotplug_fd = hs_cpus_watch();
-	hs_outlet_watch(&capture->outlet, capture->hotplug_fd);
+	hs_sink_watch(&capture->sink, capture->hotplug_fd);
 	hs_suspend_watch_renew(&capture->suspend_watch);
 	return hs_target_end_open(&capture->target_end, &capture->scope,
-				  capture->child ? capture->child->pid : 0, &capture->outlet, err);
+				  capture->child ? capture->child->pid : 0, &capture->sink, err);
 }
 
 static struct hs_capture *allocate(const struct hs_capture_config *config)
@@ -173,9 +173,9 @@ static struct hs_capture *allocate(const struct hs_capture_config *config)
 
 	capture->config = *config;
 	capture->scope.cgroup_fd = capture->hotplug_fd = capture->suspend_watch.fd = -1;
-	capture->outlet = (struct hs_outlet){ hs_merger_new(), -1, !hs_bpf_pid_namespace() };
+	capture->sink = (struct hs_sink){ hs_merger_new(), -1, !hs_bpf_pid_namespace() };
 	capture->setup =
-		(struct hs_feed_setup){ &capture->sampling, &capture->scope, &capture->outlet, 0 };
+		(struct hs_feed_setup){ &capture->sampling, &capture->scope, &capture->sink, 0 };
 	capture->feeds = g_ptr_array_new_with_free_func(close_feed);
 	capture->warnings = g_array_new(FALSE, FALSE, sizeof(struct hs_err));
 	return capture;
@@ -222,8 +222,8 @@ void hs_capture_free(struct hs_capture *capture)
 	hs_child_free(capture->child);
 	hs_scope_release(&capture->scope);
 	hs_sampling_release(&capture->sampling);
-	hs_merger_free(capture->outlet.merger);
-	hs_close_fd(&capture->outlet.epoll_fd);
+	hs_merger_free(capture->sink.merger);
+	hs_close_fd(&capture->sink.epoll_fd);
 	hs_target_end_close(&capture->target_end);
 	hs_close_fd(&capture->suspend_watch.fd);
 	hs_close_fd(&capture->hotplug_fd);
@@ -236,7 +236,7 @@ void hs_capture_free(struct hs_capture *capture)
 int hs_capture_start(struct hs_capture *capture, struct hs_err *err)
 {
 	hs_session_announce(&capture->config.target, capture->source, &capture->sampling,
-			    capture->outlet.merger);
+			    capture->sink.merger);
 	for (u32 i = 0; i < capture->feeds->len; i++)
 		FEED(capture, i)->ops->run(FEED(capture, i), true);
 	return capture->child ? hs_child_release(capture->child, err) : 0;
@@ -244,7 +244,7 @@ int hs_capture_start(struct hs_capture *capture, struct hs_err *err)
 
 void hs_capture_wait(struct hs_capture *capture, u64 until_ns, int wake_fd)
 {
-	struct pollfd fds[] = { { capture->outlet.epoll_fd, POLLIN, 0 }, { wake_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { capture->sink.epoll_fd, POLLIN, 0 }, { wake_fd, POLLIN, 0 } };
 	u64 now_ns = hs_now_ns(), wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
 	struct timespec timeout = { wait_ns / HS_NS_PER_S, wait_ns % HS_NS_PER_S };
 	struct epoll_event signalled[64];
@@ -272,7 +272,7 @@ static int follow_hotplug(struct hs_capture *capture, struct hs_err *err)
 	bool online;
 
 	while (!ret && hs_cpus_next_change(capture->hotplug_fd, &cpu, &online)) {
-		hs_merger_add(capture->outlet.merger,
+		hs_merger_add(capture->sink.merger,
 			      &(struct hs_event){ .type = HS_EVENT_CPU,
 						  .cpu = cpu,
 						  .time_ns = hs_now_ns(),
@@ -305,8 +305,8 @@ static void drain_feeds(struct hs_capture *capture)
 
 	for (u32 i = 0; i < capture->feeds->len; i++)
 		FEED(capture, i)->ops->drain(FEED(capture, i));
-	hs_outlet_report_loss(&capture->outlet, HS_LOSS_LATE, HS_NO_CPU,
-			      hs_merger_take_late_count(capture->outlet.merger), &none_reported);
+	hs_sink_report_loss(&capture->sink, HS_LOSS_LATE, HS_NO_CPU,
+			    hs_merger_take_late_count(capture->sink.merger), &none_reported);
 }
 
 int hs_capture_drain(struct hs_capture *capture, struct hs_err *err)
@@ -330,8 +330,8 @@ const struct hs_event *hs_capture_next(struct hs_capture *capture)
 	u32 level;
 
 	if (!capture->short_tasks)
-		return hs_merger_next(capture->outlet.merger, capture->settled_ns);
-	while ((event = hs_merger_next(capture->outlet.merger, capture->settled_ns))) {
+		return hs_merger_next(capture->sink.merger, capture->settled_ns);
+	while ((event = hs_merger_next(capture->sink.merger, capture->settled_ns))) {
 		event = hs_short_tasks_filter(capture->short_tasks, event);
 		if (event)
 			return event;

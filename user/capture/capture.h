@@ -15,7 +15,7 @@ int hs_capture_open(const struct hs_capture_config *config, struct hs_capture **
 void hs_capture_free(struct hs_capture *capture);
 HS_DEFINE_AUTO(hs_capture, hs_capture_free)
 
-/* Before the start: opens one more feed on the same scope and outlet. @out may be NULL. */
+/* Before the start: opens one more feed on the same scope and sink. @out may be NULL. */
 int hs_capture_add_feed(struct hs_capture *capture, const struct hs_feed_ops *ops,
 			struct hs_feed **out, struct hs_err *err);
 int hs_capture_start(struct hs_capture *capture, struct hs_err *err);

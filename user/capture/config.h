@@ -34,11 +34,3 @@ struct hs_capture_config {
 	enum hs_evidence best_evidence; /* nothing better is tried */
 	u32 ring_bytes;
 };
-
-/* Appends to a GArray of struct hs_err: something the user should know, but that stops nothing. */
-#define hs_warn(warnings, remedy, ...)                      \
-	do {                                                \
-		struct hs_err warning_;                     \
-		hs_err_set(&warning_, remedy, __VA_ARGS__); \
-		g_array_append_val(warnings, warning_);     \
-	} while (0)

@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "capture/outlet.h"
 #include "capture/pmu/sampling.h"
 #include "capture/scope.h"
+#include "capture/sink.h"
 
 /* All of it outlives the feed. */
 struct hs_feed_setup {
 	const struct hs_sampling *sampling;
 	const struct hs_scope *scope;
-	const struct hs_outlet *outlet;
+	const struct hs_sink *sink;
 	size_t ring_bytes;
 };
 

@@ -14,7 +14,6 @@ void hs_short_tasks_plan(struct hs_sampling *sampling, u64 max_rate);
 /* @event must outlive it. Without @can_shorten it only keeps count of what is missed. */
 struct hs_short_tasks *hs_short_tasks_new(const struct hs_sampled_event *event, bool can_shorten);
 void hs_short_tasks_free(struct hs_short_tasks *tasks);
-HS_DEFINE_AUTO(hs_short_tasks, hs_short_tasks_free)
 
 /* Takes every event, in time order. Returns what stands for it until the next call, or NULL. */
 const struct hs_event *hs_short_tasks_filter(struct hs_short_tasks *tasks,

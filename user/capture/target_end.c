@@ -6,7 +6,7 @@
 #include "capture/host/proc.h"
 
 int hs_target_end_open(struct hs_target_end *end, const struct hs_scope *scope, int child_pid,
-		       const struct hs_outlet *outlet, struct hs_err *err)
+		       const struct hs_sink *sink, struct hs_err *err)
 {
 	if (!child_pid && !scope->named)
 		return 0;
@@ -26,7 +26,7 @@ int hs_target_end_open(struct hs_target_end *end, const struct hs_scope *scope, 
 				err, errno == EMFILE ? "raise the limit with 'ulimit -n'" : NULL,
 				"cannot watch the target");
 		g_array_append_val(end->pidfds, fd);
-		hs_outlet_watch(outlet, fd);
+		hs_sink_watch(sink, fd);
 	}
 	return 0;
 }

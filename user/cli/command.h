@@ -21,7 +21,6 @@ struct hs_invocation {
 struct hs_command {
 	const char *name;
 	const char *summary;
-	const struct argp *argp; /* its doc ends with examples, after '\v' */
 	bool takes_program;
 	int (*run)(const struct hs_invocation *invocation); /* returns the exit status */
 };

@@ -203,6 +203,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_doctor_command = {
 	.name = "doctor",
 	.summary = "Say what this machine and user can do, and how to get the rest",
-	.argp = &doctor_argp,
 	.run = run,
 };

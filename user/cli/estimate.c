@@ -130,6 +130,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_estimate_command = {
 	.name = "estimate",
 	.summary = "Combine the regions' results into figures for the whole program",
-	.argp = &parser,
 	.run = run,
 };

@@ -123,6 +123,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_export_command = {
 	.name = "export",
 	.summary = "Write regions for a simulator, or as jobs for a cluster",
-	.argp = &parser,
 	.run = run,
 };

@@ -184,18 +184,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case KEY_CONTAINER:
 		add_text(state, "--container", g_strdup(text), &filter->containers);
 		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static error_t parse_added_option(int key, char *text, struct argp_state *state)
-{
-	struct hs_filter *filter = state->input;
-
-	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = filter;
+		if (state->child_inputs)
+			state->child_inputs[0] = filter;
 		return 0;
 	case KEY_TIME:
 		parse_time(state, text, filter);
@@ -209,6 +200,15 @@ static error_t parse_added_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case KEY_COMM:
 		add_text(state, "--comm", g_strdup(text), &filter->comms);
+		return 0;
+	case KEY_EVENT:
+		if (!*text)
+			hs_usage_error(state, "--event takes a name, and it is empty");
+		if (filter->event)
+			hs_usage_error(
+				state,
+				"give --event only once: different events cannot be added up");
+		filter->event = text;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -224,46 +224,30 @@ void hs_filter_take_cgroup(struct argp_state *state, struct hs_target *target,
 	target->kind = HS_TARGET_NONE;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): argp's signature */
-static error_t parse_event(int key, char *text, struct argp_state *state)
-{
-	struct hs_filter *filter = state->input;
-
-	if (key != KEY_EVENT)
-		return ARGP_ERR_UNKNOWN;
-	if (!*text)
-		hs_usage_error(state, "--event takes a name, and it is empty");
-	if (filter->event)
-		hs_usage_error(state,
-			       "give --event only once: different events cannot be added up");
-	filter->event = text;
-	return 0;
-}
-
 const struct argp hs_event_filter_argp = {
 	.options = (const struct argp_option[]){ { "event", KEY_EVENT, "NAME", 0,
 						   "The samples of this event, such as page-faults",
 						   FILTER_GROUP },
 						 {} },
-	.parser = parse_event,
+	.parser = parse_option,
 };
 
 const struct argp hs_place_filter_argp = { .options = filter_options, .parser = parse_option };
 
 const struct argp hs_part_filter_argp = {
 	.options = time_options,
-	.parser = parse_added_option,
+	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &hs_place_filter_argp }, {} },
 };
 
 const struct argp hs_filter_argp = {
 	.options = cgroup_options,
-	.parser = parse_added_option,
+	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &hs_part_filter_argp }, {} },
 };
 
 const struct argp hs_process_filter_argp = {
 	.options = process_options,
-	.parser = parse_added_option,
+	.parser = parse_option,
 	.children = (const struct argp_child[]){ { .argp = &hs_filter_argp }, {} },
 };

@@ -181,6 +181,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_merge_command = {
 	.name = "merge",
 	.summary = "Mix recordings of many runs or hosts, or convert a perf.data",
-	.argp = &merge_argp,
 	.run = run,
 };

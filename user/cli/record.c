@@ -152,7 +152,6 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_record_command = {
 	.name = "record",
 	.summary = "Record a program, a process, a cgroup or the whole system",
-	.argp = &record_argp,
 	.takes_program = true,
 	.run = run,
 };

@@ -90,10 +90,9 @@ static void add_gaps_of_binaries(GArray *gaps, const struct hs_images *images)
 		g_array_append_vals(gaps, hs_debuginfod_failure(images->search.debuginfod), 1);
 	if (!busiest)
 		return;
-	hs_err_set(&warning, "copy the binaries to a directory, and give --symfs DIR",
-		   "sampled binaries not found: %u, of which the busiest is %s", missing,
-		   busiest->key.name);
-	g_array_append_vals(gaps, &warning, 1);
+	hs_warn(gaps, "copy the binaries to a directory, and give --symfs DIR",
+		"sampled binaries not found: %u, of which the busiest is %s", missing,
+		busiest->key.name);
 }
 
 GArray *hs_gaps_of(const struct hs_aggregator *aggregator)
@@ -104,10 +103,9 @@ GArray *hs_gaps_of(const struct hs_aggregator *aggregator)
 	if (hs_input_explain_damage(aggregator->input, &warning))
 		g_array_append_vals(gaps, &warning, 1);
 	if (aggregator->filtered_samples && !aggregator->profile->samples) {
-		hs_err_set(&warning, "see what there is with 'hwsamp report' and no filter",
-			   "the filter keeps none of the %" PRIu64 " samples",
-			   aggregator->filtered_samples);
-		g_array_append_vals(gaps, &warning, 1);
+		hs_warn(gaps, "see what there is with 'hwsamp report' and no filter",
+			"the filter keeps none of the %" PRIu64 " samples",
+			aggregator->filtered_samples);
 	}
 	add_gaps_of_binaries(gaps, &aggregator->profile->images);
 	return gaps;

@@ -359,7 +359,6 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_regions_command = {
 	.name = "regions",
 	.summary = "Choose the regions that stand for a run in a simulator",
-	.argp = &parser,
 	.takes_program = true,
 	.run = run,
 };

@@ -110,6 +110,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_report_command = {
 	.name = "report",
 	.summary = "Show the tasks, code and phases of a recording",
-	.argp = &report_argp,
 	.run = run,
 };

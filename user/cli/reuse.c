@@ -270,7 +270,6 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_reuse_command = {
 	.name = "reuse",
 	.summary = "Show reuse distances and the miss-ratio curve",
-	.argp = &reuse_argp,
 	.takes_program = true,
 	.run = run,
 };

@@ -112,6 +112,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_tables_command = {
 	.name = "tables",
 	.summary = "Install Linux's tables for full-depth Top-down analysis",
-	.argp = &tables_argp,
 	.run = run,
 };

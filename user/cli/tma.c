@@ -227,7 +227,6 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_tma_command = {
 	.name = "tma",
 	.summary = "Find what limits a program: the Top-down tree",
-	.argp = &tma_argp,
 	.takes_program = true,
 	.run = run,
 };

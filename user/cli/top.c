@@ -158,7 +158,6 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_top_command = {
 	.name = "top",
 	.summary = "Watch phases, bottlenecks and hot code, live or from a recording",
-	.argp = &top_argp,
 	.takes_program = true,
 	.run = run,
 };

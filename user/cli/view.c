@@ -82,6 +82,5 @@ static int run(const struct hs_invocation *invocation)
 const struct hs_command hs_view_command = {
 	.name = "view",
 	.summary = "Print the events of a recording, one a line",
-	.argp = &view_argp,
 	.run = run,
 };

@@ -32,17 +32,8 @@ static double try_centre(const struct seeding *seeding, size_t candidate, const 
 static size_t draw(GRand *random, const double *cumulative, size_t count)
 {
 	double target = g_rand_double(random) * cumulative[count - 1];
-	size_t low = 0, high = count - 1;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (cumulative[middle] > target)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return hs_bisect(i, 0, count - 1, cumulative[i] > target);
 }
 
 static void swap_rows(float **a, float **b)

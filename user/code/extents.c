@@ -41,16 +41,8 @@ void hs_extents_settle(GArray *extents)
 struct hs_extent hs_extents_find(const GArray *extents, u64 address)
 {
 	const struct hs_extent *all = (const struct hs_extent *)extents->data;
-	size_t low = 0, high = extents->len;
+	size_t low = hs_bisect(i, 0, extents->len, all[i].start > address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low && address < all[low - 1].end)
 		return all[low - 1];
 	return (struct hs_extent){ .start = low ? all[low - 1].end : 0,

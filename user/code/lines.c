@@ -57,17 +57,7 @@ static u64 address_of(Dwarf_Lines *table, size_t index)
 
 static size_t first_row_from(Dwarf_Lines *table, size_t count, u64 address)
 {
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (address_of(table, middle) < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return hs_bisect(i, 0, count, address_of(table, i) >= address);
 }
 
 /* DWARF gives a path as the compiler was given it, which may be relative to where that ran. */

@@ -136,17 +136,7 @@ const struct hs_span_view *hs_task_view_span(const struct hs_task_view *view)
 
 static u32 first_span_reaching(const struct hs_task_view *view, u64 time_ns)
 {
-	u32 low = 0, high = view->spans->len;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (span_at(view, middle)->end_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return hs_bisect(i, 0, view->spans->len, span_at(view, i)->end_ns >= time_ns);
 }
 
 char hs_task_view_mark(const struct hs_task_view *view, u64 from_ns, u64 to_ns)

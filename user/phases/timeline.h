@@ -11,7 +11,6 @@
 #include "profile/tasks.h"
 
 #define HS_MAX_PHASES 52 /* a letter each */
-#define HS_MAX_HELD_INTERVALS HS_INTERVALS_OF_A_KERNEL_PHASE
 
 struct hs_phase {
 	char label;

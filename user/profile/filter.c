@@ -79,7 +79,7 @@ bool hs_filter_drops(const struct hs_filter *filter, struct hs_profile *profile,
 		     const struct hs_event *event)
 {
 	profile->start_ns = profile->start_ns ?: event->time_ns;
-	/* Workloads share the code of one build, whichever of them it was stated for. */
+	/* Workloads share the code of one build, whichever of them it was written for. */
 	if (!hs_filter_keeps_workload(filter, event->workload))
 		return event->type != HS_EVENT_CODE;
 	if (hs_is_measurement(event))

@@ -160,7 +160,7 @@ static struct hs_task *on_fork(struct hs_tasks *tasks, const struct hs_event *ev
 static void on_exec(struct hs_tasks *tasks, struct hs_task *task, u64 time_ns)
 {
 	if (task->exit_ns)
-		task->start_is_stated = false; /* a recorder may have forgotten the old leader */
+		task->start_is_exact = false; /* a recorder may have forgotten the old leader */
 	end_threads(tasks, task->process, time_ns);
 	mark_alive(tasks, task);
 	hs_address_space_clear(&task->process->space);
@@ -187,11 +187,11 @@ static struct hs_task *on_facts(struct hs_tasks *tasks, const struct hs_event *e
 	struct hs_task *task = hs_tasks_get(tasks, event);
 
 	/* Another start time means that the id was reused, and the fork was lost. */
-	if (facts->start_ns && task->start_is_stated && facts->start_ns != task->start_ns)
+	if (facts->start_ns && task->start_is_exact && facts->start_ns != task->start_ns)
 		task = begin_task(tasks, event, event->pid == event->tid);
 	if (facts->start_ns) {
 		task->start_ns = facts->start_ns;
-		task->start_is_stated = true;
+		task->start_is_exact = true;
 	}
 	if (facts->comm && *facts->comm)
 		g_strlcpy(task->comm, facts->comm, sizeof(task->comm));

@@ -27,7 +27,7 @@ struct hs_task {
 	u64 serial; /* differs from that of every other task */
 	struct hs_process *process;
 	u64 start_ns;
-	bool start_is_stated; /* else it is only when the task was first seen */
+	bool start_is_exact; /* else it is only when the task was first seen */
 	u64 exit_ns; /* 0 while it lives */
 	char comm[64];
 	const char *cgroup; /* interned; NULL if unknown */

@@ -1,5 +1,6 @@
 #include "regions/pipeline.h"
 
+#include "base/remove_tree.h"
 #include "regions/command_regions.h"
 #include "regions/counted/image_names.h"
 #include "regions/instruction_regions.h"
@@ -42,7 +43,7 @@ static int from_command(const struct hs_regions_request *request, struct hs_regi
 
 	if (ret && result->draft)
 		result->remains = hs_regions_save_failure(result->draft);
-	hs_scratch_remove(workspace);
+	hs_remove_tree(workspace);
 	return ret ?: taken;
 }
 

@@ -62,17 +62,7 @@ void hs_windows_free(struct hs_windows *windows)
 
 static u32 count_windows_before(const struct hs_windows *windows, u64 time)
 {
-	u32 low = 0, high = windows->count;
-
-	while (low < high) {
-		u32 middle = (low + high) / 2;
-
-		if (windows->all[middle].start < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return hs_bisect(i, 0, windows->count, windows->all[i].start >= time);
 }
 
 /* An access adds a line if its own reuse comes after the end, so this works back from there. */

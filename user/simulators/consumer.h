@@ -62,13 +62,7 @@ void hs_export_next_estimate(struct hs_export *export, const char *name);
 #define hs_export_next(export, ...) \
 	g_ptr_array_add((export)->next, (char *)hs_export_text(export, __VA_ARGS__))
 
-#define hs_export_warn(export, ...)                               \
-	do {                                                      \
-		struct hs_err warning_;                           \
-                                                                  \
-		hs_err_set(&warning_, __VA_ARGS__);               \
-		g_array_append_val((export)->warnings, warning_); \
-	} while (0)
+#define hs_export_warn(export, ...) hs_warn((export)->warnings, __VA_ARGS__)
 
 /* Whether any region has one. */
 bool hs_has_programs(const struct hs_regions *regions);

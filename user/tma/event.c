@@ -71,13 +71,6 @@ static u64 first_number(const char *text)
 	return text ? g_ascii_strtoull(text, NULL, strpbrk(text, "xX") ? 16 : 10) : 0;
 }
 
-static bool is_raw_code(const char *text)
-{
-	const char *digits = text + (g_str_has_prefix(text, "r0x") ? 3 : 1);
-
-	return *text == 'r' && *digits && !digits[strspn(digits, "0123456789abcdef")];
-}
-
 static bool parse_term(char *text, struct hs_tma_event_name *name)
 {
 	static const char *const flags[] = { "edge", "inv", "any", "eq", "pc", NULL };
@@ -93,7 +86,7 @@ static bool parse_term(char *text, struct hs_tma_event_name *name)
 		return true;
 	if (value)
 		return g_ascii_isdigit(*value) && set_term(&name->terms, text, first_number(value));
-	if (is_raw_code(text))
+	if (hs_event_raw_digits(text))
 		return set_term(&name->terms, "config", g_ascii_strtoull(text + 1, NULL, 16));
 	if (*name->base || g_strv_contains(flags, text))
 		return set_term(&name->terms, text, 1);
@@ -121,31 +114,20 @@ static unsigned int parse_mode(const char *modifiers)
 
 bool hs_tma_event_name_parse(const char *text, struct hs_tma_event_name *name)
 {
-	*name = (struct hs_tma_event_name){};
-	if (strlen(text) >= HS_TMA_MAX_NAME_LENGTH)
-		return false;
-	g_autofree char *lower = g_ascii_strdown(text, -1);
-	char *body = lower, *suffix = strstr(lower, " [");
-
 	/* perf stat --no-merge writes "EVENT [PMU]". */
-	if (suffix) {
-		*suffix = 0;
-		g_strlcpy(name->pmu, suffix + 2, strcspn(suffix + 2, "]") + 1);
-	}
-	char *opening = strchr(lower, '/');
+	const char *suffix = strstr(text, " [");
+	g_autofree char *event = g_strndup(text, suffix ? (size_t)(suffix - text) : strlen(text));
+	g_autofree char *pmu = g_ascii_strdown(suffix ? suffix + 2 : "", -1);
+	struct hs_event_parts parts;
+	char *body = parts.body;
 
-	if (opening && strchr(opening + 1, '/')) {
-		*opening = 0;
-		g_strlcpy(name->pmu, lower, sizeof(name->pmu));
-		body = opening + 1;
-	}
-	char *modifiers = body + strcspn(body, "/:");
-	g_autofree char *letters = g_strndup(text + (modifiers - lower), strlen(modifiers));
-
-	name->mode = parse_mode(letters);
+	*name = (struct hs_tma_event_name){};
+	if (strlen(text) >= HS_MAX_EVENT_NAME || !hs_event_split(event, &parts))
+		return false;
+	g_strlcpy(name->pmu, *parts.pmu ? parts.pmu : g_strdelimit(pmu, "]", 0), sizeof(name->pmu));
+	name->mode = parse_mode(parts.modifiers);
 	name->kernel_only = (name->mode & HS_TMA_BOTH_MODES) == HS_TMA_KERNEL_MODE;
-	name->retire_latency = strchr(modifiers, 'r');
-	*modifiers = 0;
+	name->retire_latency = strpbrk(parts.modifiers, "rR");
 	for (char *term; (term = strsep(&body, ","));)
 		if (!parse_term(term, name))
 			return false;

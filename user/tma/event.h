@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "trace/event_syntax.h"
 
 #define HS_TMA_MAX_TERMS 12
-#define HS_TMA_MAX_NAME_LENGTH 256
 
 struct hs_tma_term {
 	char name[24];
@@ -28,8 +28,8 @@ enum {
 
 /* "cpu_core/UOPS_RETIRED.MS,cmask=0x1,edge/k" taken apart, in lower case. */
 struct hs_tma_event_name {
-	char pmu[HS_TMA_MAX_NAME_LENGTH]; /* may be empty */
-	char base[HS_TMA_MAX_NAME_LENGTH]; /* empty if the terms say it all */
+	char pmu[HS_MAX_EVENT_NAME]; /* may be empty */
+	char base[HS_MAX_EVENT_NAME]; /* empty if the terms say it all */
 	struct hs_tma_terms terms;
 	unsigned int mode; /* 0 for the hypervisor alone */
 	bool kernel_only, retire_latency;

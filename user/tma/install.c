@@ -1,14 +1,13 @@
 #include "tma/install.h"
 
-#include <ftw.h>
 #include <glob.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/remove_tree.h"
 #include "tma/table.h"
 
 #define MAX_DIRECTORY_DEPTH 3 /* arm64/VENDOR/CPU */
-#define OPEN_DIRECTORIES 16
 #define NAME_A_SOURCE "name a Linux source directory, a tar archive of one, or a linux-source .deb"
 
 static const char *const architectures[] = { "x86", "arm64" };
@@ -31,12 +30,6 @@ static char *newest_match(const char *pattern)
 char *hs_tables_packaged_source(void)
 {
 	return newest_match("/usr/src/linux-source-*.tar.*");
-}
-
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-			int type G_GNUC_UNUSED, struct FTW *where G_GNUC_UNUSED)
-{
-	return remove(path);
 }
 
 static int run(const char *const *argv, const char *source, struct hs_err *err)
@@ -177,6 +170,6 @@ int hs_tables_install(const char *source, const char *destination, struct hs_err
 
 	if (ret > 0)
 		ret = swap_in(staged, destination, scratch, err) ?: ret;
-	nftw(scratch, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+	hs_remove_tree(scratch);
 	return ret;
 }

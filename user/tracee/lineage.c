@@ -1,6 +1,7 @@
 #include "tracee/lineage.h"
 
 #include "base/file.h"
+#include "base/proc.h"
 
 #define ODD_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
@@ -64,9 +65,7 @@ static bool is_born(struct hs_process_finder *finder, int pid, u64 lineage)
 
 static struct process *process_of(const struct hs_process_finder *finder, int tid)
 {
-	g_autofree char *status = hs_file_line("/proc/%d/status", tid);
-	const char *field = status ? strstr(status, "\nTgid:") : NULL;
-	int pid = field ? strtol(field + strlen("\nTgid:"), NULL, 10) : tid;
+	int pid = (int)hs_proc_status(tid, "\nTgid:", 10) ?: tid;
 
 	return g_hash_table_lookup(finder->processes, GINT_TO_POINTER(pid));
 }

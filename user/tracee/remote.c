@@ -4,13 +4,13 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/proc.h"
 #include "tracee/markers/arch.h"
 
 struct hs_remote hs_remote_open(pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
-
-	return (struct hs_remote){ .pid = pid, .memory = open(path, O_RDWR | O_CLOEXEC) };
+	return (struct hs_remote){ .pid = pid,
+				   .memory = hs_proc_open(O_RDWR, "/proc/%d/mem", pid) };
 }
 
 void hs_remote_close(struct hs_remote *remote)

@@ -19,7 +19,7 @@ struct hs_collector_ops {
 	int (*open)(struct hs_collector *collector, struct hs_err *err);
 	/*
 	 * Switches each lane to its entry of @groups, or with NULL stops counting. Returns how long
-	 * the turn should last. Only @drain may touch the outlet.
+	 * the turn should last. Only @drain may touch the sink.
 	 */
 	u64 (*turn)(struct hs_collector *collector, const guint *groups);
 	void (*drain)(struct hs_collector *collector);

@@ -125,11 +125,10 @@ static void run(struct hs_feed *feed, bool running)
 		stop_rotating(counters);
 		return;
 	}
-	hs_merger_add(counters->setup->outlet->merger,
-		      &(struct hs_event){ .type = HS_EVENT_NOTE,
-					  .cpu = HS_NO_CPU,
-					  .time_ns = hs_now_ns(),
-					  .note = counters->note });
+	hs_merger_add(counters->setup->sink->merger, &(struct hs_event){ .type = HS_EVENT_NOTE,
+									 .cpu = HS_NO_CPU,
+									 .time_ns = hs_now_ns(),
+									 .note = counters->note });
 	if (counters->collector)
 		start_rotating(counters);
 }

@@ -49,7 +49,7 @@ struct cpu_collector {
 
 static gboolean deliver(void *tid G_GNUC_UNUSED, void *sum, void *collector)
 {
-	hs_merger_add(((struct hs_collector *)collector)->setup->outlet->merger,
+	hs_merger_add(((struct hs_collector *)collector)->setup->sink->merger,
 		      &((struct sum *)sum)->event);
 	return TRUE;
 }
@@ -145,7 +145,7 @@ static u64 cgroup_id(int cgroup_fd)
 static int load(struct cpu_collector *collector, struct hs_err *err)
 {
 	const struct hs_feed_setup *setup = collector->base.setup;
-	struct hs_bpf_rings_spec spec = { RING_BYTES, setup->outlet, HS_LOSS_RECORDS, consume,
+	struct hs_bpf_rings_spec spec = { RING_BYTES, setup->sink, HS_LOSS_RECORDS, consume,
 					  collector };
 	u32 group_count = collector->base.set->group_count;
 

@@ -158,14 +158,12 @@ static bool take_turn(struct task *task, const guint *groups)
 /* Samples tell of a new task too, but only when a short one has already ended. */
 static void follow_offspring(struct hs_collector *base, u32 pid, u32 tid)
 {
-	g_autofree char *children = hs_file_line("/proc/%u/task/%u/children", pid, tid);
+	g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(int));
 
-	for (char *at = children; at && g_ascii_isdigit(*at); at += *at == ' ') {
-		u32 child = strtoul(at, &at, 10);
-
-		if (child != (u32)getpid())
-			follow(base, child, child);
-	}
+	hs_proc_add_children(children, pid, tid);
+	hs_for_each(int, child, children)
+		if (*child != getpid())
+			follow(base, *child, *child);
 }
 
 static void follow_threads(void *pid, void *unused G_GNUC_UNUSED, void *collector)
@@ -221,7 +219,7 @@ static void drain(struct hs_collector *base)
 	GArray *events = ((struct task_collector *)base)->events;
 
 	for (guint i = 0; i < events->len; i++)
-		hs_merger_add(base->setup->outlet->merger,
+		hs_merger_add(base->setup->sink->merger,
 			      &g_array_index(events, struct hs_event, i));
 	g_array_set_size(events, 0);
 }

@@ -74,7 +74,7 @@ static int create_ring(struct hs_bpf_rings *rings, struct cpu_ring *ring)
 	ring->fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, rings->spec.ring_bytes, NULL);
 	if (ring->fd < 0)
 		return ring->fd;
-	hs_outlet_watch(rings->spec.outlet, ring->fd);
+	hs_sink_watch(rings->spec.sink, ring->fd);
 	if (rings->reader)
 		return ring_buffer__add(rings->reader, ring->fd, on_record, ring);
 	rings->reader = ring_buffer__new(ring->fd, on_record, ring, NULL);
@@ -173,9 +173,9 @@ void hs_bpf_rings_drain(struct hs_bpf_rings *rings)
 {
 	ring_buffer__consume(rings->reader);
 	for (u32 cpu = 0; cpu < rings->cpu_limit; cpu++)
-		hs_outlet_report_loss(rings->spec.outlet, rings->spec.loss_kind, cpu,
-				      __atomic_load_n(&rings->lost[cpu], __ATOMIC_RELAXED),
-				      &rings->cpus[cpu].reported_lost);
+		hs_sink_report_loss(rings->spec.sink, rings->spec.loss_kind, cpu,
+				    __atomic_load_n(&rings->lost[cpu], __ATOMIC_RELAXED),
+				    &rings->cpus[cpu].reported_lost);
 }
 
 int hs_bpf_follow(struct bpf_map *followed, const GArray *ids)

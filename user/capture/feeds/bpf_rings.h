@@ -4,13 +4,13 @@
 #include <bpf/libbpf.h>
 
 #include "base/error.h"
-#include "capture/outlet.h"
+#include "capture/sink.h"
 
 struct hs_bpf_rings;
 
 struct hs_bpf_rings_spec {
 	size_t ring_bytes;
-	const struct hs_outlet *outlet;
+	const struct hs_sink *sink;
 	enum hs_loss_kind loss_kind;
 	void (*consume)(void *context, const struct hwsamp_header *record, u32 cpu);
 	void *context;

@@ -1,4 +1,7 @@
-/* Given the kernel's own BTF, libbpf would read and search megabytes anew for each object. */
+/*
+ * Given the kernel's own BTF, libbpf would read and search megabytes anew for each object: a tenth
+ * of a second of CPU time at every start.
+ */
 #pragma once
 
 #include "base/types.h"

@@ -43,11 +43,11 @@ static int open_identity(const struct hs_feed_setup *setup, struct hs_feed **out
 			 struct hs_err *err)
 {
 	struct identity *identity = g_new0(struct identity, 1);
-	struct hs_bpf_rings_spec spec = { RING_BYTES, setup->outlet, HS_LOSS_RECORDS, consume,
+	struct hs_bpf_rings_spec spec = { RING_BYTES, setup->sink, HS_LOSS_RECORDS, consume,
 					  identity };
 
 	*out = &identity->feed;
-	identity->merger = setup->outlet->merger;
+	identity->merger = setup->sink->merger;
 	identity->skeleton = tasks_bpf__open_opts(hs_bpf_prepare());
 	if (!identity->skeleton)
 		return hs_bpf_explain(errno, "open", err);

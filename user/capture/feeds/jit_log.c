@@ -4,6 +4,8 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "base/proc.h"
+
 #define READ_STEP (256 << 10)
 /* Rings have to be drained in between. */
 #define MOST_BYTES_AT_ONCE (8 << 20)
@@ -65,10 +67,9 @@ static int follow_name(struct hs_jit_log *log, const struct hs_jit_author *autho
 		return hs_fail(err, EPERM, NULL,
 			       "it belongs to user %u, and the process to user %u", status.st_uid,
 			       author->uid);
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", path_fd);
 
 	hs_close_fd(&log->fd);
-	log->fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	log->fd = hs_proc_open(O_RDONLY | O_NONBLOCK, "/proc/self/fd/%d", path_fd);
 	log->inode = status.st_ino;
 	start_over(log);
 	return log->fd < 0 ? hs_fail_errno(err, NULL, "it cannot be opened") : 0;

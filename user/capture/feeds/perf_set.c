@@ -23,7 +23,7 @@ struct slot {
 struct hs_perf_set {
 	struct hs_perf_set_spec spec;
 	const struct hs_scope *scope;
-	const struct hs_outlet *outlet;
+	const struct hs_sink *sink;
 	GPtrArray *slots;
 	bool is_running;
 	u64 next_revival_ns;
@@ -60,7 +60,7 @@ static int connect_fd(struct slot *slot, int fd, struct hs_err *err)
 	if (!slot->ring.page) {
 		int ret = hs_perf_ring_map(&slot->ring, fd, spec->ring_bytes, err);
 
-		hs_outlet_watch(slot->set->outlet, fd);
+		hs_sink_watch(slot->set->sink, fd);
 		return ret;
 	}
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, FD(slot, 0)))
@@ -238,13 +238,13 @@ static int close_slots(void *context, G_GNUC_UNUSED struct hs_err *err)
 }
 
 int hs_perf_set_open(const struct hs_perf_set_spec *spec, const struct hs_scope *scope,
-		     const struct hs_outlet *outlet, struct hs_perf_set **out, struct hs_err *err)
+		     const struct hs_sink *sink, struct hs_perf_set **out, struct hs_err *err)
 {
 	hs_auto(hs_perf_set) struct hs_perf_set *set = g_new(struct hs_perf_set, 1);
 
 	*set = (struct hs_perf_set){ .spec = *spec,
 				     .scope = scope,
-				     .outlet = outlet,
+				     .sink = sink,
 				     .slots = g_ptr_array_new_with_free_func(free_slot) };
 	set_delivery(&set->spec, scope);
 	int ret = hs_scope_attach(scope, &(struct hs_attachment){ set, open_slots, close_slots },
@@ -290,7 +290,7 @@ static void revive_if_due(struct hs_perf_set *set)
 		return;
 	set->next_revival_ns = hs_now_ns() + REVIVAL_INTERVAL_NS;
 	for (u32 i = 0; i < set->slots->len; i++)
-		hs_outlet_report_evictions(set->outlet, revive(set->slots->pdata[i]));
+		hs_sink_report_evictions(set->sink, revive(set->slots->pdata[i]));
 }
 
 /* Off before on, so that one counter is enough and no work is sampled twice. */
@@ -363,8 +363,8 @@ static void report_last_losses(struct slot *slot)
 	for (u32 i = 0; i < slot->fds->len; i++)
 		if (read(FD(slot, i), &reading, sizeof(reading)) == sizeof(reading))
 			lost += reading.lost;
-	hs_outlet_report_loss(slot->set->outlet, slot->set->spec.loss_kind, slot->cpu, lost,
-			      &slot->reported_lost);
+	hs_sink_report_loss(slot->set->sink, slot->set->spec.loss_kind, slot->cpu, lost,
+			    &slot->reported_lost);
 }
 
 static void drain_slot(struct slot *slot, bool is_last_time)

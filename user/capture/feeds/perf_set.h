@@ -3,8 +3,8 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/outlet.h"
 #include "capture/scope.h"
+#include "capture/sink.h"
 
 struct hs_perf_set;
 
@@ -30,9 +30,9 @@ struct hs_perf_set_spec {
 /* With neither rings nor an attach function yet. */
 struct hs_perf_set_spec hs_perf_set_spec_for(const struct hs_sampled_event *event);
 
-/* @scope and @outlet must outlive the set. It starts disabled. */
+/* @scope and @sink must outlive the set. It starts disabled. */
 int hs_perf_set_open(const struct hs_perf_set_spec *spec, const struct hs_scope *scope,
-		     const struct hs_outlet *outlet, struct hs_perf_set **out, struct hs_err *err);
+		     const struct hs_sink *sink, struct hs_perf_set **out, struct hs_err *err);
 void hs_perf_set_close(struct hs_perf_set *set);
 HS_DEFINE_AUTO(hs_perf_set, hs_perf_set_close)
 

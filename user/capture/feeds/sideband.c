@@ -25,7 +25,7 @@ struct sideband {
 static void deliver(void *context, struct hs_event *event)
 {
 	struct sideband *sideband = context;
-	struct hs_merger *merger = sideband->setup.outlet->merger;
+	struct hs_merger *merger = sideband->setup.sink->merger;
 	g_autofree char *path = NULL;
 
 	/* Tasks outside our pid namespace all have pid 0, and would share their mappings. */
@@ -79,12 +79,12 @@ static int open_sideband(const struct hs_feed_setup *setup, struct hs_feed **out
 	sideband->setup = *setup;
 	sideband->setup.scope = hs_scope_of_processes(setup->scope);
 	sideband->can_read_proc = hs_proc_is_ours();
-	sideband->jit_watch = hs_jit_watch_new(setup->outlet->merger);
+	sideband->jit_watch = hs_jit_watch_new(setup->sink->merger);
 	if (setup->scope->tids && sideband->can_read_proc &&
 	    !samples_tell_cpu_time(setup->sampling))
 		sideband->run_times =
-			hs_run_times_new(setup->outlet->merger, setup->scope->from_exec);
-	return hs_perf_set_open(&spec, sideband->setup.scope, setup->outlet, &sideband->set, err);
+			hs_run_times_new(setup->sink->merger, setup->scope->from_exec);
+	return hs_perf_set_open(&spec, sideband->setup.scope, setup->sink, &sideband->set, err);
 }
 
 void hs_sideband_read_identities_from_proc(struct hs_feed *feed)
@@ -104,7 +104,7 @@ static void scan_proc(struct sideband *sideband, u64 time_ns, bool is_repair)
 	else
 		hs_proc_describe_all(&scan);
 	for (const struct hs_event *event; (event = hs_merger_next(found, UINT64_MAX));) {
-		hs_merger_add(sideband->setup.outlet->merger, event);
+		hs_merger_add(sideband->setup.sink->merger, event);
 		hs_jit_watch_notice(sideband->jit_watch, event);
 		hs_run_times_notice(sideband->run_times, event);
 	}

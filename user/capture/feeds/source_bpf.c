@@ -14,7 +14,7 @@ struct stream_set {
 
 struct bpf_source {
 	struct hs_feed feed;
-	const struct hs_outlet *outlet;
+	const struct hs_sink *sink;
 	const struct hs_sampling *sampling;
 	struct sampler_bpf *skeleton;
 	struct hs_bpf_rings *rings;
@@ -27,7 +27,7 @@ static void consume(void *context, const struct hwsamp_header *record, u32 cpu)
 {
 	const struct bpf_source *source = context;
 
-	hs_outlet_add_record(source->outlet, record, cpu, source->sampling);
+	hs_sink_add_record(source->sink, record, cpu, source->sampling);
 }
 
 static void close_link(void *link)
@@ -59,8 +59,8 @@ static bool any_event_wants(const struct hs_sampling *sampling, u64 field)
 
 static int load(struct bpf_source *source, const struct hs_feed_setup *setup, struct hs_err *err)
 {
-	struct hs_bpf_rings_spec spec = { setup->ring_bytes, setup->outlet, HS_LOSS_SAMPLES,
-					  consume, source };
+	struct hs_bpf_rings_spec spec = { setup->ring_bytes, setup->sink, HS_LOSS_SAMPLES, consume,
+					  source };
 	int cgroup_fd = setup->scope->cgroup_fd;
 
 	source->skeleton = sampler_bpf__open_opts(hs_bpf_prepare());
@@ -86,7 +86,7 @@ static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, 
 	struct bpf_source *source = g_new0(struct bpf_source, 1);
 
 	*out = &source->feed;
-	source->outlet = setup->outlet;
+	source->sink = setup->sink;
 	source->sampling = setup->sampling;
 	source->links = g_hash_table_new_full(NULL, NULL, NULL, close_link);
 	int ret = load(source, setup, err);
@@ -102,7 +102,7 @@ static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, 
 		spec.context = set;
 		set->source = source;
 		set->stream = event->stream.index;
-		ret = hs_perf_set_open(&spec, setup->scope, setup->outlet, &set->set, err);
+		ret = hs_perf_set_open(&spec, setup->scope, setup->sink, &set->set, err);
 	}
 	return ret;
 }

@@ -45,7 +45,7 @@ static int map_rings(struct kmod_source *source, struct hs_err *err)
 					     ring.cpu);
 		g_array_append_val(source->rings, ring);
 	}
-	hs_outlet_watch(source->setup.outlet, source->fd);
+	hs_sink_watch(source->setup.sink, source->fd);
 	return 0;
 }
 
@@ -163,13 +163,13 @@ static void drain_ring(const struct hs_feed_setup *setup, struct ring *ring)
 		const struct hwsamp_header *record =
 			(const void *)(data + (tail & (setup->ring_bytes - 1)));
 
-		hs_outlet_add_record(setup->outlet, record, ring->cpu, setup->sampling);
+		hs_sink_add_record(setup->sink, record, ring->cpu, setup->sampling);
 		tail += record->size;
 	}
 	__atomic_store_n(&ring->page->tail, head, __ATOMIC_RELEASE);
-	hs_outlet_report_loss(setup->outlet, HS_LOSS_SAMPLES, ring->cpu,
-			      __atomic_load_n(&ring->page->lost, __ATOMIC_RELAXED),
-			      &ring->reported_lost);
+	hs_sink_report_loss(setup->sink, HS_LOSS_SAMPLES, ring->cpu,
+			    __atomic_load_n(&ring->page->lost, __ATOMIC_RELAXED),
+			    &ring->reported_lost);
 }
 
 static void drain(struct hs_feed *feed)
@@ -180,7 +180,7 @@ static void drain(struct hs_feed *feed)
 		drain_ring(&source->setup, &g_array_index(source->rings, struct ring, i));
 	int revived = ioctl(source->fd, HWSAMP_IOC_REVIVE);
 
-	hs_outlet_report_evictions(source->setup.outlet, MAX(revived, 0));
+	hs_sink_report_evictions(source->setup.sink, MAX(revived, 0));
 }
 
 static void close_source(struct hs_feed *feed)

@@ -4,7 +4,7 @@
 
 struct stream_set {
 	struct hs_perf_set *set;
-	const struct hs_outlet *outlet;
+	const struct hs_sink *sink;
 	const struct hs_sampled_event *sampled;
 };
 
@@ -19,9 +19,9 @@ static void deliver(void *context, struct hs_event *event)
 	const struct stream_set *set = context;
 
 	if (event->type == HS_EVENT_SAMPLE)
-		hs_outlet_add_sample(set->outlet, set->sampled, event);
+		hs_sink_add_sample(set->sink, set->sampled, event);
 	else
-		hs_merger_add(set->outlet->merger, event);
+		hs_merger_add(set->sink->merger, event);
 }
 
 static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, struct hs_err *err)
@@ -38,9 +38,9 @@ static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, 
 		spec.loss_kind = HS_LOSS_SAMPLES;
 		spec.deliver = deliver;
 		spec.context = set;
-		set->outlet = setup->outlet;
+		set->sink = setup->sink;
 		set->sampled = event;
-		int ret = hs_perf_set_open(&spec, setup->scope, setup->outlet, &set->set, err);
+		int ret = hs_perf_set_open(&spec, setup->scope, setup->sink, &set->set, err);
 
 		if (ret)
 			return ret;

@@ -10,47 +10,14 @@
 
 #define START_TIME_FIELD 20 /* of /proc/PID/stat, counting from the name */
 
-static GArray *numbered_entries(const char *path)
-{
-	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
-	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-
-	for (const char *name; directory && (name = g_dir_read_name(directory));)
-		if (g_ascii_isdigit(*name))
-			g_array_append_vals(numbers, &(int){ g_ascii_strtoull(name, NULL, 10) }, 1);
-	return numbers;
-}
-
-GArray *hs_proc_threads(int pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-
-	return numbered_entries(path);
-}
-
-/* The last number on the line that starts with @label, or 0. */
-static int last_number(const char *status, const char *label)
-{
-	char *at = status ? strstr(status, label) : NULL;
-	int number = 0;
-
-	for (at = at ? at + strlen(label) : NULL; at && *at == '\t';)
-		number = g_ascii_strtoull(at + 1, &at, 10);
-	return number;
-}
-
 int hs_proc_process_of(int tid)
 {
-	g_autofree char *status = hs_file_line("/proc/%d/status", tid);
-
-	return last_number(status, "\nTgid:");
+	return hs_proc_status(tid, "\nTgid:", 10);
 }
 
 bool hs_proc_thread_lives(int tid)
 {
-	g_autofree char *status = hs_file_line("/proc/%d/status", tid);
-
-	return status && !strstr(status, "\nState:\tZ") && !strstr(status, "\nState:\tX");
+	return !strchr("ZX", hs_proc_state(tid));
 }
 
 bool hs_proc_is_ours(void)
@@ -80,8 +47,8 @@ void hs_proc_read_facts(int pid, struct hs_proc_facts *facts)
 
 	if (status && stat && hs_proc_is_ours())
 		*facts = (struct hs_proc_facts){
-			.uid = last_number(status, "\nUid:"),
-			.inner_pid = last_number(status, "\nNStgid:") ?: pid,
+			.uid = hs_proc_field(status, "\nUid:", 10),
+			.inner_pid = hs_proc_field(status, "\nNStgid:", 10) ?: (u32)pid,
 			.age_ns = hs_clock_ns(CLOCK_BOOTTIME) - start_since_boot_ns(stat),
 		};
 }
@@ -91,12 +58,9 @@ int hs_proc_open_root(int pid)
 	g_autoptr(GArray) threads = hs_proc_threads(pid);
 	int fd = -1;
 
-	for (u32 i = 0; fd < 0 && i < threads->len; i++) {
-		g_autofree char *path =
-			g_strdup_printf("/proc/%d/root", g_array_index(threads, int, i));
-
-		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	}
+	for (u32 i = 0; fd < 0 && i < threads->len; i++)
+		fd = hs_proc_open(O_PATH | O_DIRECTORY, "/proc/%d/root",
+				  g_array_index(threads, int, i));
 	return fd;
 }
 
@@ -127,8 +91,8 @@ static void add_facts(struct hs_event event, struct hs_merger *merger)
 	event.type = HS_EVENT_TASK;
 	event.restated = true;
 	event.task.cgroup = unified ? unified + strlen("0::") : "";
-	event.task.inner_pid = last_number(status, "\nNStgid:");
-	event.task.inner_tid = last_number(status, "\nNSpid:");
+	event.task.inner_pid = hs_proc_field(status, "\nNStgid:", 10);
+	event.task.inner_tid = hs_proc_field(status, "\nNSpid:", 10);
 	event.task.pid_namespace = pid_namespace_of(status, event.tid);
 	hs_merger_add(merger, &event);
 }
@@ -206,20 +170,13 @@ static void describe_one(int pid, const struct hs_proc_scan *scan)
 static void add_children(GArray *pids, GHashTable *seen, int pid)
 {
 	g_autoptr(GArray) threads = hs_proc_threads(pid);
+	g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(int));
 
-	for (u32 i = 0; i < threads->len; i++) {
-		g_autofree char *children = hs_file_line("/proc/%d/task/%d/children", pid,
-							 g_array_index(threads, int, i));
-
-		for (char *at = children; at && *at;) {
-			int child = g_ascii_strtoull(at, &at, 10);
-
-			if (!child)
-				break;
-			if (g_hash_table_add(seen, GINT_TO_POINTER(child)))
-				g_array_append_val(pids, child);
-		}
-	}
+	hs_for_each(int, tid, threads)
+		hs_proc_add_children(children, pid, *tid);
+	hs_for_each(int, child, children)
+		if (g_hash_table_add(seen, GINT_TO_POINTER(*child)))
+			g_array_append_val(pids, *child);
 }
 
 GArray *hs_proc_with_descendants(const GArray *pids)
@@ -245,7 +202,7 @@ void hs_proc_describe_processes(const GArray *pids, const struct hs_proc_scan *s
 
 void hs_proc_describe_all(const struct hs_proc_scan *scan)
 {
-	g_autoptr(GArray) pids = numbered_entries("/proc");
+	g_autoptr(GArray) pids = hs_proc_numbered_entries("/proc");
 	/* The kernel gives pid 0 to every task that our namespace cannot see. */
 	struct hs_event pid_zero = {
 		.type = HS_EVENT_TASK,

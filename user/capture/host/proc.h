@@ -1,10 +1,9 @@
 /* What was running before sampling began, which no kernel event will tell: read from /proc. */
 #pragma once
 
+#include "base/proc.h"
 #include "trace/merger.h"
 
-/* The ids of the process's threads, as a GArray of int; empty if it is gone. */
-GArray *hs_proc_threads(int pid);
 /* The process that a thread belongs to, or 0 if it is gone. */
 int hs_proc_process_of(int tid);
 /* False once it has exited, even if nobody has waited for it yet. */

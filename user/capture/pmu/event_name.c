@@ -30,16 +30,9 @@ static const char *const kernel_events[] = {
 	"cs",	       "cpu-migrations", "migrations",	 NULL,
 };
 
-static void copy_lower(char *to, const char *from, size_t length)
-{
-	for (size_t i = 0; i < length; i++)
-		to[i] = g_ascii_tolower(from[i]);
-	g_strstrip(to);
-}
-
 static void classify(struct hs_event_name *name)
 {
-	const char *digits = name->base + (g_str_has_prefix(name->base, "r0x") ? 3 : 1);
+	const char *digits = hs_event_raw_digits(name->base);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(known_events); i++) {
 		if (!strcmp(known_events[i].name, name->base)) {
@@ -49,7 +42,7 @@ static void classify(struct hs_event_name *name)
 		}
 	}
 	name->form = HS_FORM_TERMS;
-	if (name->base[0] == 'r' && *digits && !digits[strspn(digits, "0123456789abcdef")])
+	if (digits)
 		snprintf(name->terms, sizeof(name->terms), "config=0x%s", digits);
 	else
 		g_strlcpy(name->terms, name->base, sizeof(name->terms));
@@ -74,21 +67,20 @@ static bool take_modifiers(const char *text, struct hs_event_name *name)
 
 int hs_event_name_parse(const char *text, struct hs_event_name *name, struct hs_err *err)
 {
-	const char *opening = strchr(text, '/'), *base = opening ? opening + 1 : text;
-	const char *end = strchrnul(base, opening ? '/' : ':');
+	struct hs_event_parts parts;
 
 	*name = (struct hs_event_name){};
-	if (strlen(text) >= HS_MAX_EVENT_NAME)
+	if (!hs_event_split(text, &parts))
 		return hs_fail(err, E2BIG, REMEDY, "an event's name has more than %d characters",
 			       HS_MAX_EVENT_NAME - 1);
-	copy_lower(name->pmu, text, opening ? opening - text : 0);
-	copy_lower(name->base, base, end - base);
-	if (opening ? !*end || !name->pmu[0] : !name->base[0] || strchr(text, ','))
+	g_strlcpy(name->pmu, parts.pmu, sizeof(name->pmu));
+	g_strlcpy(name->base, parts.body, sizeof(name->base));
+	if (strchr(text, '/') ? !name->pmu[0] : !name->base[0] || strchr(text, ','))
 		return hs_fail(err, EINVAL, REMEDY, "'%s' is not the name of one event", text);
-	if (!take_modifiers(end + !!*end, name))
+	if (!take_modifiers(parts.modifiers, name))
 		return hs_fail(err, EINVAL, "use u, k, p, pp, ppp or P",
 			       "the event '%s' has an unknown modifier", text);
-	if (!opening && g_strv_contains(kernel_events, name->base))
+	if (!name->pmu[0] && g_strv_contains(kernel_events, name->base))
 		return hs_fail(
 			err, EINVAL, "sample it with 'perf record': hwsamp reads perf.data",
 			"%s is the kernel's event, and hwsamp samples only the CPU's and the timers",

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-
-#define HS_MAX_EVENT_NAME 256
+#include "trace/event_syntax.h"
 
 enum hs_event_form {
 	HS_FORM_SOFTWARE, /* @code is a PERF_COUNT_SW_* */

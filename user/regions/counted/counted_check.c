@@ -246,14 +246,9 @@ static u64 hits_within(const struct hs_counted_check *check, const struct passag
 		       double shift_ns)
 {
 	double wanted_ns = edge_at(check, passage->edge)->work_ns + shift_ns;
-	u32 low = 0, high = check->edges->len - 1;
-
-	while (high - low > 1) {
-		u32 middle = (low + high) / 2;
-
-		*(edge_at(check, middle)->work_ns <= wanted_ns ? &low : &high) = middle;
-	}
-	u64 there = edge_at(check, shift_ns > 0 ? low : high)->counters[passage->counter].hits;
+	u32 after = hs_bisect(i, 1, check->edges->len - 1, edge_at(check, i)->work_ns > wanted_ns);
+	u64 there =
+		edge_at(check, shift_ns > 0 ? after - 1 : after)->counters[passage->counter].hits;
 	u64 here = count_at(check, passage);
 
 	return 1 + MAX(here, there) - MIN(here, there);

@@ -36,14 +36,10 @@ static struct progress progress_at(const struct hs_counted_run *run, u32 counter
 static double time_of_hit(const struct hs_counted_run *run, u32 counter, double hits)
 {
 	double wanted = CLAMP(hits, 0, run->totals[counter] - 1.0) + 0.5;
-	u32 low = 0, high = run->intervals->len + 1;
-
-	while (high - low > 1) {
-		u32 middle = (low + high) / 2;
-
-		*(progress_at(run, counter, middle).hits < wanted ? &low : &high) = middle;
-	}
-	struct progress from = progress_at(run, counter, low), to = progress_at(run, counter, high);
+	u32 after = hs_bisect(i, 1, run->intervals->len + 1,
+			      progress_at(run, counter, i).hits >= wanted);
+	struct progress from = progress_at(run, counter, after - 1);
+	struct progress to = progress_at(run, counter, after);
 
 	return from.work_ns +
 	       (to.work_ns - from.work_ns) * (wanted - from.hits) / (to.hits - from.hits);

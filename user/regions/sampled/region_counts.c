@@ -29,17 +29,10 @@ void hs_region_counts_add(struct hs_region_counts *counts, const struct hs_event
 static u32 cluster_at(const struct hs_region_counts *counts, const struct hs_regions *regions,
 		      u64 time_ns)
 {
-	size_t low = 0, high = MIN(counts->ends_ns->len, regions->intervals->len - 1);
+	size_t last = MIN(counts->ends_ns->len, regions->intervals->len - 1);
+	size_t index = hs_bisect(i, 0, last, g_array_index(counts->ends_ns, u64, i) >= time_ns);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (g_array_index(counts->ends_ns, u64, middle) < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return hs_region_interval_at(regions, low)->cluster;
+	return hs_region_interval_at(regions, index)->cluster;
 }
 
 static void describe(struct hs_region *region, const struct hs_tma_result *result)

@@ -4,10 +4,11 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "base/proc.h"
+
 size_t hs_call_read(const struct hs_call *call, u64 address, void *bytes, size_t size)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/mem", call->tid);
-	hs_auto_fd int memory = open(path, O_RDONLY | O_CLOEXEC);
+	hs_auto_fd int memory = hs_proc_open(O_RDONLY, "/proc/%d/mem", call->tid);
 	ssize_t got = pread(memory, bytes, size, address);
 
 	return MAX(got, 0);
@@ -32,8 +33,7 @@ char *hs_call_path(const struct hs_call *call, int directory, u64 address)
 /* /proc/self would mean us, so the links of /proc are not followed: they give ELOOP. */
 int hs_call_resolve(const struct hs_call *call, const char *path, int flags)
 {
-	g_autofree char *root_path = g_strdup_printf("/proc/%d/root", call->tid);
-	hs_auto_fd int root = open(root_path, O_PATH | O_CLOEXEC);
+	hs_auto_fd int root = hs_proc_open(O_PATH, "/proc/%d/root", call->tid);
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	int fd;

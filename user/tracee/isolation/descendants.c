@@ -6,19 +6,12 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-
-static long status_field(int tid, const char *label)
-{
-	g_autofree char *status = hs_file_line("/proc/%d/status", tid);
-	const char *field = status ? strstr(status, label) : NULL;
-
-	return field ? strtol(field + strlen(label), NULL, 10) : 0;
-}
+#include "base/proc.h"
 
 static bool is_guarded(int tid)
 {
-	return status_field(tid, "\nSeccomp_filters:") >
-	       status_field(getpid(), "\nSeccomp_filters:");
+	return hs_proc_status(tid, "\nSeccomp_filters:", 10) >
+	       hs_proc_status(getpid(), "\nSeccomp_filters:", 10);
 }
 
 bool hs_is_guarded_descendant(int tid)
@@ -26,26 +19,19 @@ bool hs_is_guarded_descendant(int tid)
 	int ancestor = tid;
 
 	while (ancestor > 0 && ancestor != getpid())
-		ancestor = status_field(ancestor, "\nPPid:");
+		ancestor = hs_proc_status(ancestor, "\nPPid:", 10);
 	return ancestor > 0 && is_guarded(tid);
 }
 
 /* Appends the children of @pid to @children, and its threads to @threads unless that is NULL. */
 static void list_family(int pid, GArray *children, GArray *threads)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+	g_autoptr(GArray) tids = hs_proc_threads(pid);
 
-	for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
-		g_autofree char *list = hs_file_line("%s/%s/children", path, name);
-		int tid = strtol(name, NULL, 10);
-		char *at = list;
-
-		for (int child; at && (child = strtol(at, &at, 10));)
-			g_array_append_val(children, child);
-		if (threads)
-			g_array_append_val(threads, tid);
-	}
+	hs_for_each(int, tid, tids)
+		hs_proc_add_children(children, pid, *tid);
+	if (threads)
+		g_array_append_vals(threads, tids->data, tids->len);
 }
 
 /* The threads of all descendants, for g_array_unref(). */
@@ -73,13 +59,9 @@ bool hs_descendant_runs(void)
 {
 	g_autoptr(GArray) threads = all_threads();
 
-	for (u32 i = 0; i < threads->len; i++) {
-		g_autofree char *status =
-			hs_file_line("/proc/%d/status", g_array_index(threads, int, i));
-
-		if (status && (strstr(status, "\nState:\tR") || strstr(status, "\nState:\tD")))
+	hs_for_each(int, tid, threads)
+		if (strchr("RD", hs_proc_state(*tid)))
 			return true;
-	}
 	return false;
 }
 

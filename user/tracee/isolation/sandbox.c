@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/remove_tree.h"
 #include "tracee/isolation/overlay.h"
 #include "tracee/isolation/scratch.h"
 
@@ -171,7 +172,7 @@ void hs_sandbox_close(struct hs_sandbox *sandbox)
 	for (size_t i = 0; i < G_N_ELEMENTS(namespace_names); i++)
 		hs_close_fd(&sandbox->namespaces[i]);
 	if (sandbox->scratch)
-		hs_scratch_remove(sandbox->scratch);
+		hs_remove_tree(sandbox->scratch);
 	g_free(sandbox->scratch);
 	g_free(sandbox->directory);
 	g_free(sandbox->root_path);

@@ -1,6 +1,5 @@
 #include "tracee/isolation/scratch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -42,27 +41,4 @@ char *hs_path_of(int fd)
 
 	snprintf(path, sizeof(path), FD_PATH, fd);
 	return g_file_read_link(path, NULL);
-}
-
-/* By descriptors, because the command may have made paths of any length. */
-static void remove_at(int parent, const char *name)
-{
-	if (!unlinkat(parent, name, 0) || errno != EISDIR)
-		return;
-	fchmodat(parent, name, 0700, 0);
-	DIR *directory =
-		fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-
-	if (!directory)
-		return;
-	for (struct dirent *entry; (entry = readdir(directory));)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			remove_at(dirfd(directory), entry->d_name);
-	closedir(directory);
-	unlinkat(parent, name, AT_REMOVEDIR);
-}
-
-void hs_scratch_remove(const char *path)
-{
-	remove_at(AT_FDCWD, path);
 }

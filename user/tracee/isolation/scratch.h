@@ -14,6 +14,3 @@ int hs_scratch_copy(int fd);
 int hs_reopen(int fd, int flags);
 /* The path by which @fd was opened, for g_free(). */
 char *hs_path_of(int fd);
-
-/* Deletes a directory with all that it holds, whatever the modes. Follows no link. */
-void hs_scratch_remove(const char *path);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/proc.h"
 #include "tracee/markers/arch.h"
 
 #define LOWEST_ADDRESS 0x10000 /* the usual vm.mmap_min_addr */
@@ -195,11 +196,11 @@ static bool share_slots(struct hs_patcher *patcher, size_t size, int *fd, u64 *a
 	u64 empty_name = patcher->remote.syscall_code + sizeof(hs_arch_syscall_code);
 	s64 theirs = hs_remote_call(&patcher->remote, patcher->remote.pid, SYS_memfd_create,
 				    (u64[6]){ empty_name });
-	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", patcher->remote.pid, (int)theirs);
 
 	if (theirs < 0)
 		return false;
-	bool is_sized = (*fd = open(path, O_RDWR | O_CLOEXEC)) >= 0 && !ftruncate(*fd, size);
+	*fd = hs_proc_open(O_RDWR, "/proc/%d/fd/%d", patcher->remote.pid, (int)theirs);
+	bool is_sized = *fd >= 0 && !ftruncate(*fd, size);
 
 	*address = is_sized ? hs_remote_call(&patcher->remote, patcher->remote.pid, SYS_mmap,
 					     (u64[6]){ SLOTS_HINT, size, PROT_READ | PROT_WRITE,

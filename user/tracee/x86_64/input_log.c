@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "tracee/isolation/scratch.h"
 #include "tracee/syscall_effects.h"
 
@@ -225,10 +226,7 @@ static bool answer_clock(struct hs_input_log *log, struct user_regs_struct *regs
 
 static bool has_handler(pid_t pid, int signal)
 {
-	g_autofree char *status = hs_file_line("/proc/%d/status", pid);
-	const char *field = status ? strstr(status, "\nSigCgt:") : NULL;
-
-	return field && g_ascii_strtoull(field + strlen("\nSigCgt:"), NULL, 16) >> (signal - 1) & 1;
+	return hs_proc_status(pid, "\nSigCgt:", 16) >> (signal - 1) & 1;
 }
 
 /* A single step stops at the handler's first instruction, once the kernel has built its frame. */

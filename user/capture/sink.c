@@ -1,33 +1,33 @@
-#include "capture/outlet.h"
+#include "capture/sink.h"
 
 #include <sys/epoll.h>
 
 #include "base/clock.h"
 
 /* By edge, because the event of a task that has exited stays signalled for good. */
-void hs_outlet_watch(const struct hs_outlet *outlet, int fd)
+void hs_sink_watch(const struct hs_sink *sink, int fd)
 {
 	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET, .data.fd = fd };
 
 	/* If this fails, the rings are still drained on time. */
-	epoll_ctl(outlet->epoll_fd, EPOLL_CTL_ADD, fd, &wanted);
+	epoll_ctl(sink->epoll_fd, EPOLL_CTL_ADD, fd, &wanted);
 }
 
-void hs_outlet_report_loss(const struct hs_outlet *outlet, enum hs_loss_kind kind, u32 cpu,
-			   u64 total, u64 *reported)
+void hs_sink_report_loss(const struct hs_sink *sink, enum hs_loss_kind kind, u32 cpu, u64 total,
+			 u64 *reported)
 {
 	if (total <= *reported)
 		return;
-	hs_merger_add(outlet->merger, &(struct hs_event){ .type = HS_EVENT_LOSS,
-							  .cpu = cpu,
-							  .time_ns = hs_now_ns(),
-							  .loss = { kind, total - *reported } });
+	hs_merger_add(sink->merger, &(struct hs_event){ .type = HS_EVENT_LOSS,
+							.cpu = cpu,
+							.time_ns = hs_now_ns(),
+							.loss = { kind, total - *reported } });
 	*reported = total;
 }
 
-void hs_outlet_report_evictions(const struct hs_outlet *outlet, u32 count)
+void hs_sink_report_evictions(const struct hs_sink *sink, u32 count)
 {
-	hs_outlet_report_loss(outlet, HS_LOSS_THROTTLED, HS_NO_CPU, count, &(u64){ 0 });
+	hs_sink_report_loss(sink, HS_LOSS_THROTTLED, HS_NO_CPU, count, &(u64){ 0 });
 }
 
 /* The perf core fills in zero, or "not available", where the PMU gave nothing. */
@@ -51,17 +51,17 @@ static bool is_in_wanted_mode(const struct hs_sample *sample, const struct hs_st
 }
 
 /* A perf ring has no handler to drop them. In a pid namespace, pid 0 is also any task outside. */
-static bool is_idle(const struct hs_outlet *outlet, const struct hs_event *event)
+static bool is_idle(const struct hs_sink *sink, const struct hs_event *event)
 {
-	return !event->pid && !event->tid && outlet->sees_all_pids;
+	return !event->pid && !event->tid && sink->sees_all_pids;
 }
 
-void hs_outlet_add_sample(const struct hs_outlet *outlet, const struct hs_sampled_event *sampled,
-			  struct hs_event *event)
+void hs_sink_add_sample(const struct hs_sink *sink, const struct hs_sampled_event *sampled,
+			struct hs_event *event)
 {
 	struct hs_sample *sample = &event->sample;
 
-	if (is_idle(outlet, event) ||
+	if (is_idle(sink, event) ||
 	    (hs_pmu_is_ibs(sampled->pmu) && !is_in_wanted_mode(sample, &sampled->stream)))
 		return;
 	sample->stream = sampled->stream.index;
@@ -70,10 +70,10 @@ void hs_outlet_add_sample(const struct hs_outlet *outlet, const struct hs_sample
 	if (sample->flags & HS_SAMPLE_TIMER)
 		event->time_ns = (event->time_ns + HS_NS_PER_US - 1) / HS_NS_PER_US * HS_NS_PER_US;
 	keep_measured_fields(sample, &sampled->stream);
-	hs_merger_add(outlet->merger, event);
+	hs_merger_add(sink->merger, event);
 }
 
-static void add_reuse(const struct hs_outlet *outlet, const struct hwsamp_reuse *record, u32 cpu)
+static void add_reuse(const struct hs_sink *sink, const struct hwsamp_reuse *record, u32 cpu)
 {
 	const struct hwsamp_header *header = &record->header;
 	struct hs_event event = {
@@ -95,16 +95,16 @@ static void add_reuse(const struct hs_outlet *outlet, const struct hwsamp_reuse 
 				   header->time_ns - MIN(record->use_time_ns, header->time_ns) },
 	};
 
-	hs_merger_add(outlet->merger, &event);
+	hs_merger_add(sink->merger, &event);
 }
 
-void hs_outlet_add_record(const struct hs_outlet *outlet, const struct hwsamp_header *record,
+void hs_sink_add_record(const struct hs_sink *sink, const struct hwsamp_header *record,
 			  u32 cpu, const struct hs_sampling *sampling)
 {
 	const struct hwsamp_sample *sample = (const struct hwsamp_sample *)record;
 
 	if (record->type == HWSAMP_RECORD_REUSE)
-		add_reuse(outlet, (const void *)record, cpu);
+		add_reuse(sink, (const void *)record, cpu);
 	if (record->type != HWSAMP_RECORD_SAMPLE || sample->stream >= sampling->count)
 		return;
 	struct hs_event event = {
@@ -123,10 +123,10 @@ void hs_outlet_add_record(const struct hs_outlet *outlet, const struct hwsamp_he
 			    .branches = (const struct hwsamp_branch *)(sample + 1) },
 	};
 
-	hs_outlet_add_sample(outlet, &sampling->events[sample->stream], &event);
+	hs_sink_add_sample(sink, &sampling->events[sample->stream], &event);
 	if (record->flags & HWSAMP_SAMPLE_THROTTLED) {
 		event.type = HS_EVENT_LOSS;
 		event.loss = (struct hs_loss){ HS_LOSS_THROTTLED, 1 };
-		hs_merger_add(outlet->merger, &event);
+		hs_merger_add(sink->merger, &event);
 	}
 }
