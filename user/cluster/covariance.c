@@ -1,3 +1,13 @@
+/*
+ * The kernel of a Gaussian process (Rasmussen and Williams, "Gaussian Processes for Machine
+ * Learning", 2006, chapter 4). It is a sum of four kernels, each for one belief about intervals:
+ *
+ * - level: all have the program's mean CPI in common;
+ * - trend: cycles grow linearly with an interval's counts;
+ * - likeness: intervals that run similar code behave alike. Two bell curves over their distance, a
+ * wide and a narrow one, are looked up in a table, since exp() for every pair would be too slow;
+ * - noise: no two intervals are quite the same, which also keeps the factorisation stable.
+ */
 #include "cluster/covariance.h"
 
 #include <math.h>

@@ -1,4 +1,12 @@
-/* A Cholesky factorisation of the covariance, pivoted on the gain for the sum. */
+/*
+ * With K the covariance of the chosen points and z their covariance with the whole sum, the best
+ * weights solve K w = z (O'Hagan, "Bayes-Hermite quadrature", 1991). Points are added greedily, as
+ * in Huszar and Duvenaud, "Optimally-weighted herding is Bayesian quadrature", 2012.
+ *
+ * K is never formed. Each chosen point adds one column to its Cholesky factor, and that column
+ * updates, for every other point, what is still unknown of it and how much it says about the sum.
+ * So choosing k of n points takes n k^2 steps.
+ */
 #include "cluster/quadrature.h"
 
 #include <math.h>
@@ -49,6 +57,7 @@ static void start_over(struct chooser *chooser)
 	}
 }
 
+/* Conditions the model on @point: one step of the factorisation, with @point as the pivot. */
 static void choose(struct chooser *chooser, u32 point)
 {
 	u32 index = chooser->chosen_count++;
@@ -85,6 +94,10 @@ static bool is_affordable(const struct chooser *chooser, const struct hs_quadrat
 	       chooser->costly_cost + price(point) <= COSTLY_SHARE * chooser->limits.cost;
 }
 
+/*
+ * Measuring a point lowers the variance of the sum by with_sum^2 / variance. The sign is kept, so
+ * that a point which would enter with a negative weight is passed over. -1 if none gains.
+ */
 static int best_point(const struct chooser *chooser, bool at_any_cost)
 {
 	double best = 0;
@@ -116,6 +129,7 @@ static void fill(struct chooser *chooser)
 		choose(chooser, point);
 }
 
+/* Back substitution: the rows of the chosen points make the factor triangular. */
 static void solve(const struct chooser *chooser, double *weights)
 {
 	for (u32 index = chooser->chosen_count; index--;) {

@@ -1,3 +1,10 @@
+/*
+ * Eklov and Hagersten, "StatStack: efficient modeling of LRU caches", ISPASS 2010. Between two uses
+ * of a line, each other line is counted once, at its last access: the one whose own reuse lies
+ * beyond the end. For the access that is j from the end, the chance of that is P(R > j), where R is
+ * a reuse distance. Summed over a gap of r accesses, these chances are the mean of min(R, r), which
+ * two running sums over the histogram give for any r.
+ */
 #include "reuse/statstack.h"
 
 /* A loop over exactly C + 1 lines must not come out a hair below C. */

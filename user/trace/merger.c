@@ -1,6 +1,11 @@
 /*
- * Each ring yields its events in order, so they arrive in sorted runs. A run is a linked list,
- * and a heap of runs gives the oldest event. Copies live in blocks that are reused.
+ * A k-way merge (Knuth, The Art of Computer Programming, volume 3, 5.4.1). Each ring yields its
+ * events in order, so they arrive in sorted runs. A run is a linked list, and a binary heap of runs
+ * gives the oldest event: the cost grows with the number of rings, not of waiting events.
+ *
+ * Events are copied, so that a ring gets its room back at once. The copies are cut from blocks, and
+ * a block is reused when its last event has been handed out. That spares a malloc() for each
+ * sample.
  */
 #include "trace/merger.h"
 

@@ -1,3 +1,13 @@
+/*
+ * A marker is "the nth execution of this address", as in LoopPoint (Sabu et al., HPCA 2022). Unlike
+ * an instruction count, it can name the same moment in a simulator, where libraries and spinning
+ * threads run other numbers of instructions. That holds only if the address runs as often there.
+ *
+ * So each counter at an interval's edge gets a risk: by about how many intervals the boundary could
+ * move. It adds up how far the hit lies from the edge, how much the count drifted between our own
+ * runs, and penalties for code that a simulator is likely to run differently. The least risk wins.
+ * One counter for both ends is preferred, and an infinite risk rules a counter out.
+ */
 #include "regions/counted/counted_markers.h"
 
 #include <math.h>

@@ -1,3 +1,16 @@
+/*
+ * zstd does poorly on whole samples, whose fields change at different rates. So each field goes to
+ * a column of its own, and what can be predicted is left out:
+ *
+ * - what samples share (CPU, task, event) is a numbered context;
+ * - a time is the error of a prediction from the context's last sample, as with the differences of
+ * differences in Pelkonen et al., "Gorilla", VLDB 2015;
+ * - an address is a numbered zone of 256 bytes, which repeats, and a low byte, which is nearly
+ * noise;
+ * - a branch is a numbered edge, predicted to be the one that last followed the edge before it.
+ *
+ * The decoder learns the same tables as it reads, so none is stored.
+ */
 #include "trace/hws/chunk.h"
 
 #define COLUMN(name) (&encoder->columns[HS_COLUMN_##name])

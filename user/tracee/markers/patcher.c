@@ -1,3 +1,13 @@
+/*
+ * A counter is a jump written over the program's code, in its memory only. It leads to a stub,
+ * which counts the hit, runs the displaced instructions and goes back: a trampoline, as in Hunt and
+ * Brubacher, "Detours", 1999. A hit costs a nanosecond or two, where a breakpoint costs
+ * microseconds.
+ *
+ * The jump reaches 2 GiB, so each code segment gets its own stubs, mapped just below it by a system
+ * call that the stopped target is made to run. Counts go to memory that is shared with us (slot.h).
+ * Libraries that are loaded later are patched from a trap on the loader's hook for debuggers.
+ */
 #include "tracee/markers/patcher.h"
 
 #include <elf.h>

@@ -1,6 +1,12 @@
 /*
- * Replacing one instruction is always safe. Replacing several is safe if nothing jumps between
- * them. Direct jumps are searched for; where a jump table may lead is known only in part.
+ * A jump to a stub takes five bytes, and x86 instructions may be shorter. Replacing one instruction
+ * is always safe. Replacing several is safe if nothing jumps between them, which is also the test
+ * that Linux makes for optimised kprobes (Documentation/trace/kprobes.rst). Direct jumps are
+ * searched for; where a jump table may lead is known only in part.
+ *
+ * Each sampled function is decoded from its start, and given up if a sample or a jump lands inside
+ * what was taken for an instruction. The same pass notes loops whose counts a simulator would not
+ * repeat: those that spin, that end on a floating-point test, or that depend on addresses.
  */
 #include "tracee/markers/places.h"
 

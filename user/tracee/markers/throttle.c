@@ -1,3 +1,9 @@
+/*
+ * A token bucket: CPU time earns credit at HITS_PER_NS, and each hit spends one. While the credit
+ * is overdrawn, counters are retired, first those with the most hits for the samples that they
+ * stand for. One stays, however hot, if a thread would otherwise run several slices in a row with
+ * no counter that is as fit for a marker, because no region could begin or end there.
+ */
 #include "tracee/markers/throttle.h"
 
 #define HITS_PER_NS 0.09 /* a hit takes one to two nanoseconds */
@@ -8,9 +14,8 @@
 #define WINDOW 512 /* slices */
 #define WINDOW_WORDS (WINDOW / 64)
 #define LEAST_SLICES 16
-#define LONGEST_GAP                                                                  \
-	3 /* a thread's slices in a row that may be left without a possible boundary \
-	   */
+/* A thread's slices in a row that may be left without a possible boundary. */
+#define LONGEST_GAP 3
 
 struct window_slice {
 	u32 thread;
@@ -112,6 +117,7 @@ static bool leaves_long_gap(const struct hs_throttle *throttle, const u64 *uncov
 	return false;
 }
 
+/* Whether counters that are no worse as markers are hit in nearly all the slices of this one. */
 static bool can_be_spared(const struct hs_throttle *throttle, u32 counter)
 {
 	enum hs_counter_use use = throttle->counters[counter].use;
@@ -125,6 +131,7 @@ static bool can_be_spared(const struct hs_throttle *throttle, u32 counter)
 	return !leaves_long_gap(throttle, alone);
 }
 
+/* Whether they share three quarters of the slices in which either is hit (the Jaccard index). */
 static bool run_together(const struct hs_throttle *throttle, u32 a, u32 b)
 {
 	const u64 *first = throttle->seen_in[a], *second = throttle->seen_in[b];
