@@ -138,9 +138,7 @@ void hs_history_forget_tasks_before(struct hs_profile *profile, u64 time_ns)
 void hs_history_forget_before(struct hs_profile *profile, u64 time_ns)
 {
 	hs_history_forget_tasks_before(profile, time_ns);
-	for (GList *link = profile->tasks.all.head; link; link = link->next) {
-		struct hs_task *task = link->data;
-
+	hs_for_each_linked(struct hs_task, task, profile->tasks.all.head) {
 		hs_sleeps_forget_before(&task->sleeps, time_ns);
 		if (task->timeline)
 			hs_timeline_forget_spans_before(task->timeline, time_ns);

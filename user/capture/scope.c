@@ -16,10 +16,7 @@ static GArray *new_ids(void)
 	return g_array_new(FALSE, FALSE, sizeof(int));
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return HS_COMPARE(*(const int *)a, *(const int *)b);
-}
+HS_DEFINE_ORDER(compare_ids, int, HS_COMPARE(*a, *b))
 
 static bool has_id(GArray *ids, int id)
 {

@@ -139,17 +139,13 @@ static void print_json(const struct diagnosis *diagnosis)
 	const struct hs_machine *machine = &diagnosis->machine;
 	json_t *checks = json_array();
 
-	for (u32 i = 0; i < diagnosis->checks->len; i++) {
-		const struct hs_check *check =
-			&g_array_index(diagnosis->checks, struct hs_check, i);
-
+	hs_for_each(const struct hs_check, check, diagnosis->checks)
 		json_array_append_new(
 			checks,
 			json_pack("{ss sb so so}", "name", check->name, "available",
 				  check->is_available, "detail",
 				  hs_json_text(*check->detail.cause ? check->detail.cause : NULL),
 				  "remedy", hs_json_text(check->detail.remedy)));
-	}
 	json_auto_t *json =
 		json_pack("{ss so so so si sb ss? ss? so}", "version", HS_VERSION, "kernel",
 			  hs_json_text(machine->system.release), "cpu",
@@ -166,9 +162,7 @@ static void print_text(const struct diagnosis *diagnosis)
 
 	printf("hwsamp %s on %s, %u CPUs, Linux %s\n\n", HS_VERSION, machine->cpu_name,
 	       machine->online_cpus, machine->system.release);
-	for (u32 i = 0; i < diagnosis->checks->len; i++) {
-		const struct hs_check *check =
-			&g_array_index(diagnosis->checks, struct hs_check, i);
+	hs_for_each(const struct hs_check, check, diagnosis->checks) {
 		g_autofree char *detail = hs_text_safe(check->detail.cause);
 
 		printf("%-4s %-*s%s\n", check->is_available ? "yes" : "no", *detail ? 21 : 0,

@@ -74,9 +74,7 @@ static void add_gaps_of_binaries(GArray *gaps, const struct hs_images *images)
 	u32 missing = 0;
 	struct hs_err warning;
 
-	for (u32 i = 0; i < images->all->len; i++) {
-		const struct hs_image *image = images->all->pdata[i];
-
+	hs_for_each(const struct hs_image, image, images->all) {
 		if (image->key.name[0] != '/')
 			continue;
 		if (hs_explain_refusal(image, &warning)) {

@@ -56,10 +56,7 @@ const float *hs_covariance_distances(struct hs_covariance *covariance, u32 point
 	return first_distances(covariance, point, covariance->places->count);
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-	return HS_COMPARE(*(const double *)a, *(const double *)b);
-}
+HS_DEFINE_ORDER(compare_doubles, double, HS_COMPARE(*a, *b))
 
 /*
  * Unusual intervals, such as a garbage collection or a final clean-up, are where CPI is extreme.

@@ -97,9 +97,7 @@ static void add_stubs(struct hs_plt *plt, const struct hs_extent *section)
 	u64 stub_bytes = find_jumps(plt, section, &jumps);
 	g_autoptr(GArray) relocations = hs_elf_relocations_at(plt->file, &jumps);
 
-	for (u32 i = 0; i < relocations->len; i++) {
-		const struct hs_relocation *relocation =
-			&g_array_index(relocations, struct hs_relocation, i);
+	hs_for_each(const struct hs_relocation, relocation, relocations) {
 		u64 jump = hs_u64map_get(&jumps, relocation->address);
 		u64 start = jump - (jump - section->start) % stub_bytes;
 		struct hs_extent stub = { start, MIN(start + stub_bytes, section->end),

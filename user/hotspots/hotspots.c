@@ -36,9 +36,7 @@ const char *hs_hotspots_weight_name(const struct hs_profile *profile)
 	g_autoptr(GList) workloads = g_hash_table_get_values(profile->workloads);
 	const char *name = NULL;
 
-	for (const GList *link = workloads; link; link = link->next) {
-		const struct hs_workload *workload = link->data;
-
+	hs_for_each_linked(const struct hs_workload, workload, workloads) {
 		if (workload->streams_are_marked && !workload->is_in_shares)
 			continue;
 		for (u32 i = 0; i < workload->streams->len; i++) {
@@ -68,12 +66,8 @@ static GArray *rank(GArray *rows, GCompareFunc compare, u32 most)
 	return g_array_set_size(rows, MIN(rows->len, most));
 }
 
-static int compare_blocks(const void *left, const void *right)
-{
-	const struct hs_hot_block *a = left, *b = right;
-
-	return HS_COMPARE(b->weight, a->weight) ?: compare_sites(a->site, b->site);
-}
+HS_DEFINE_ORDER(compare_blocks, struct hs_hot_block,
+		HS_COMPARE(b->weight, a->weight) ?: compare_sites(a->site, b->site))
 
 GArray *hs_hot_blocks(const struct hs_profile *profile, const struct hs_interval *interval,
 		      u32 most)
@@ -116,12 +110,8 @@ static void count_branches(const struct hs_profile *profile, struct hs_u64map *m
 	}
 }
 
-static int compare_branches(const void *left, const void *right)
-{
-	const struct hs_branch_count *a = left, *b = right;
-
-	return HS_COMPARE(b->mispredicts, a->mispredicts) ?: compare_sites(a->site, b->site);
-}
+HS_DEFINE_ORDER(compare_branches, struct hs_branch_count,
+		HS_COMPARE(b->mispredicts, a->mispredicts) ?: compare_sites(a->site, b->site))
 
 GArray *hs_mispredicted_branches(const struct hs_profile *profile,
 				 const struct hs_interval *interval, u32 most)
@@ -230,12 +220,7 @@ static int compare_range_places(const void *left, const void *right)
 	return strcmp(a->object, b->object) ?: HS_COMPARE(a->start, b->start) ?: HS_COMPARE(a->end, b->end);
 }
 
-static int compare_range_counts(const void *left, const void *right)
-{
-	const struct hs_range_count *a = left, *b = right;
-
-	return HS_COMPARE(b->count, a->count);
-}
+HS_DEFINE_ORDER(compare_range_counts, struct hs_range_count, HS_COMPARE(b->count, a->count))
 
 GArray *hs_hot_ranges(const struct hs_profile *profile)
 {

@@ -99,11 +99,7 @@ struct ranked_task {
 	u64 accesses;
 };
 
-static int busiest_first(const void *a, const void *b)
-{
-	return HS_COMPARE(((const struct ranked_task *)b)->accesses,
-			  ((const struct ranked_task *)a)->accesses);
-}
+HS_DEFINE_ORDER(busiest_first, struct ranked_task, HS_COMPARE(b->accesses, a->accesses))
 
 static void show_busiest_tasks(const struct hs_profile *profile, struct hs_reuse_result *result)
 {

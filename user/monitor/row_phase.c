@@ -16,12 +16,9 @@ static void add_parts(GPtrArray *parts, const struct hs_task_view *view, char wa
 		g_ptr_array_add(parts, (void *)&view->unplaced);
 	if (wanted == HS_PHASE_CURRENT && span)
 		wanted = span->phase->label;
-	for (u32 i = 0; i < view->phases->len; i++) {
-		struct hs_phase_view *phase = view->phases->pdata[i];
-
+	hs_for_each(struct hs_phase_view, phase, view->phases)
 		if (wanted == HS_PHASE_ALL || wanted == phase->label)
 			g_ptr_array_add(parts, &phase->sum);
-	}
 }
 
 /* A thread that ended before this interval is no part of what its process does now. */

@@ -129,13 +129,9 @@ struct hs_rows *hs_rows_new(const struct hs_snapshot *snapshot, const struct hs_
 	struct hs_rows *rows = g_new0(struct hs_rows, 1);
 
 	rows->tasks = g_new(struct hs_snapshot_task, snapshot->tasks->len + 1);
-	for (u32 i = 0; i < snapshot->tasks->len; i++) {
-		const struct hs_snapshot_task *task =
-			&g_array_index(snapshot->tasks, struct hs_snapshot_task, i);
-
+	hs_for_each(const struct hs_snapshot_task, task, snapshot->tasks)
 		if (is_wanted(task, query))
 			rows->tasks[rows->task_count++] = *task;
-	}
 	if (query->by_process)
 		qsort(rows->tasks, rows->task_count, sizeof(*rows->tasks), by_process);
 	rows->at = g_new(struct hs_row, rows->task_count + 1);

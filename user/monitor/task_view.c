@@ -54,8 +54,7 @@ static void copy_spans(struct hs_task_view *view, const struct hs_task *task)
 {
 	g_autoptr(GArray) spans = hs_history_spans(task);
 
-	for (u32 i = 0; i < spans->len; i++) {
-		const struct hs_span *span = &g_array_index(spans, struct hs_span, i);
+	hs_for_each(const struct hs_span, span, spans) {
 		u32 phase = 0;
 
 		g_ptr_array_find(task->timeline->phases, span->phase, &phase);

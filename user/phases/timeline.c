@@ -115,8 +115,7 @@ static struct hs_phase *match(const struct hs_timeline *timeline,
 		reach = to_current - CLEAR_LEAD;
 	else
 		nearest = NULL;
-	for (u32 i = 0; i < timeline->phases->len; i++) {
-		struct hs_phase *phase = timeline->phases->pdata[i];
+	hs_for_each(struct hs_phase, phase, timeline->phases) {
 		double distance = hs_signature_distance(signature, &phase->signature);
 
 		if (distance <= reach) {
@@ -204,9 +203,7 @@ static double kernel_weight_of(const struct hs_timeline *timeline)
 {
 	u64 total = 0, in_kernel = 0;
 
-	for (u32 i = 0; i < timeline->phases->len; i++) {
-		const struct hs_phase *phase = timeline->phases->pdata[i];
-
+	hs_for_each(const struct hs_phase, phase, timeline->phases) {
 		total += phase->signature.total;
 		in_kernel += phase->signature.kernel_total;
 	}
@@ -291,12 +288,9 @@ static void regroup_phases(struct hs_timeline *timeline)
 		hs_signature_add(&phase->signature, &part->signature);
 		hs_u64map_add_all(&phase->steady_counts, &part->steady_counts);
 	}
-	for (u32 i = 0; i < timeline->spans->len; i++) {
-		struct hs_span *span = &g_array_index(timeline->spans, struct hs_span, i);
-
+	hs_for_each(struct hs_span, span, timeline->spans)
 		if (g_ptr_array_find(online, span->phase, &index))
 			span->phase = phases[groups[index]];
-	}
 	join_spans_of_one_phase(timeline->spans);
 }
 

@@ -105,12 +105,7 @@ static struct hs_stream *best_of(const struct hs_profile *profile,
 	return best;
 }
 
-static int compare_ordinals(const void *left, const void *right)
-{
-	const struct hs_workload *a = left, *b = right;
-
-	return HS_COMPARE(a->ordinal, b->ordinal);
-}
+HS_DEFINE_ORDER(compare_ordinals, struct hs_workload, HS_COMPARE(a->ordinal, b->ordinal))
 
 static GList *workloads_in_order(const struct hs_profile *profile)
 {
@@ -244,9 +239,7 @@ static GArray *list_sampled(const struct hs_profile *profile, bool in_shares)
 	g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal); /* from 1 */
 	GArray *events = g_array_new(FALSE, FALSE, sizeof(struct hs_other_event));
 
-	for (const GList *link = workloads; link; link = link->next) {
-		const struct hs_workload *workload = link->data;
-
+	hs_for_each_linked(const struct hs_workload, workload, workloads) {
 		for (u32 i = 0; i < workload->streams->len; i++) {
 			const struct hs_stream *stream = hs_workload_stream(workload, i);
 			struct hs_other_event event = { stream->name, 0 };

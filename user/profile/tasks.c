@@ -253,11 +253,8 @@ struct hs_process *hs_process_parent(const struct hs_tasks *tasks, const struct 
 
 u32 hs_process_living_tid(const struct hs_process *process)
 {
-	for (const GList *link = process->threads.head; link; link = link->next) {
-		const struct hs_task *task = link->data;
-
+	hs_for_each_linked(const struct hs_task, task, process->threads.head)
 		if (!task->exit_ns)
 			return task->key.tid;
-	}
 	return process->key.pid;
 }

@@ -192,9 +192,7 @@ static void add_to_preamble(void *reader, const struct hs_event *event)
 
 static void start_segment(struct excerpt_reader *reader, const struct segment *segment)
 {
-	for (u32 i = 0; i < segment->functions->len; i++) {
-		const struct function_use *use =
-			&g_array_index(segment->functions, struct function_use, i);
+	hs_for_each(const struct function_use, use, segment->functions) {
 		struct hs_event cause = { .workload = use->workload,
 					  .pid = use->pid,
 					  .tid = use->tid,

@@ -5,13 +5,10 @@
 
 static void look(const struct hs_profile *profile)
 {
-	for (u32 i = 0; i < profile->images.all->len; i++) {
-		const struct hs_image *image = profile->images.all->pdata[i];
-
+	hs_for_each(const struct hs_image, image, profile->images.all)
 		if (image->samples * 100 >= profile->samples * LEAST_PERCENT && image->provider &&
 		    image->provider->expect_lines)
 			image->provider->expect_lines(image->provider);
-	}
 }
 
 static int on_batch_done(void *context, bool is_last, G_GNUC_UNUSED struct hs_err *err)

@@ -28,8 +28,7 @@ static json_t *blocks_json(const struct hs_profile *profile, const struct hs_int
 	g_autoptr(GArray) blocks = hs_hot_blocks(profile, interval, most);
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < blocks->len; i++) {
-		const struct hs_hot_block *block = &g_array_index(blocks, struct hs_hot_block, i);
+	hs_for_each(const struct hs_hot_block, block, blocks) {
 		json_t *row = json_pack("{so so so}", "instructions",
 					hs_json_known_count(block->site->block_instructions),
 					"weight", hs_json_count(block->weight), "percent",
@@ -46,9 +45,7 @@ static json_t *mispredicting_json(const struct hs_profile *profile,
 	g_autoptr(GArray) branches = hs_mispredicted_branches(profile, interval, most);
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < branches->len; i++) {
-		const struct hs_branch_count *branch =
-			&g_array_index(branches, struct hs_branch_count, i);
+	hs_for_each(const struct hs_branch_count, branch, branches) {
 		json_t *row =
 			json_pack("{so so}", "mispredicted", hs_json_count(branch->mispredicts),
 				  "taken", hs_json_known_count(branch->taken));
@@ -63,16 +60,12 @@ static void put_ranges(struct hs_json_stream *stream, const struct hs_profile *p
 	g_autoptr(GArray) ranges = hs_hot_ranges(profile);
 
 	hs_json_open_list(stream, "ranges");
-	for (u32 i = 0; i < ranges->len; i++) {
-		const struct hs_range_count *range =
-			&g_array_index(ranges, struct hs_range_count, i);
-
+	hs_for_each(const struct hs_range_count, range, ranges)
 		hs_json_put(stream, NULL,
 			    json_pack("{so so so so}", "object", hs_json_text(range->object),
 				      "start", hs_json_address(range->start), "end",
 				      hs_json_address(range->end), "count",
 				      hs_json_count(range->count)));
-	}
 	hs_json_close(stream);
 }
 
@@ -137,11 +130,8 @@ static json_t *loads_json(const struct hs_profile *profile, const struct hs_inte
 	g_autoptr(GArray) loads = hs_slow_loads(profile, interval, most);
 	json_t *object = load_count_json(&summary.all), *slowest = json_array();
 
-	for (u32 i = 0; i < loads->len; i++) {
-		const struct hs_load_count *load = &g_array_index(loads, struct hs_load_count, i);
-
+	hs_for_each(const struct hs_load_count, load, loads)
 		json_array_append_new(slowest, at_site(load->site, load_count_json(load)));
-	}
 	json_object_set_new(object, "median_cycles", hs_json_known_count(summary.median_cycles));
 	json_object_set_new(object, "p90_cycles", hs_json_known_count(summary.p90_cycles));
 	json_object_set_new(object, "p99_cycles", hs_json_known_count(summary.p99_cycles));

@@ -31,9 +31,7 @@ static void add_blocks(struct hs_outline *outline, const struct hs_profile *prof
 
 	if (blocks->len)
 		hs_outline_table(outline, columns, blocks->len);
-	for (u32 i = 0; i < blocks->len; i++) {
-		const struct hs_hot_block *block = &g_array_index(blocks, struct hs_hot_block, i);
-
+	hs_for_each(const struct hs_hot_block, block, blocks) {
 		hs_outline_row(outline, block->percent);
 		if (block->site->block_instructions)
 			hs_outline_cell(outline, "%u", block->site->block_instructions);
@@ -97,10 +95,7 @@ static void add_mispredicts(struct hs_outline *outline, const struct hs_profile 
 
 	if (branches->len)
 		hs_outline_table(outline, columns, branches->len);
-	for (u32 i = 0; i < branches->len; i++) {
-		const struct hs_branch_count *branch =
-			&g_array_index(branches, struct hs_branch_count, i);
-
+	hs_for_each(const struct hs_branch_count, branch, branches) {
 		hs_outline_row(outline, hs_percent(branch->mispredicts,
 						   profile->branches.totals.mispredicts));
 		hs_outline_cell(outline, "%" PRIu64, branch->mispredicts);
@@ -167,9 +162,7 @@ static void add_loads(struct hs_outline *outline, const struct hs_profile *profi
 	add_latency(outline, "Loads", &summary);
 	add_sources(outline, &summary);
 	hs_outline_table(outline, columns, loads->len);
-	for (u32 i = 0; i < loads->len; i++) {
-		const struct hs_load_count *load = &g_array_index(loads, struct hs_load_count, i);
-
+	hs_for_each(const struct hs_load_count, load, loads) {
 		add_load_row(outline, load,
 			     summary.all.cycles ? hs_percent(load->cycles, summary.all.cycles)
 						: hs_percent(load->loads, summary.all.loads));

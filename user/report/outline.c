@@ -132,9 +132,7 @@ void hs_outline_print(FILE *out, const struct hs_outline *outline)
 {
 	bool follows_table = false;
 
-	for (u32 i = 0; i < outline->items->len; i++) {
-		const struct hs_outline_item *item = outline->items->pdata[i];
-
+	hs_for_each(const struct hs_outline_item, item, outline->items) {
 		if (item->columns || follows_table)
 			fputc('\n', out);
 		if (item->columns)

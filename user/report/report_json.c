@@ -73,13 +73,10 @@ static void put_spans(struct hs_json_stream *stream, const struct hs_task *task)
 	g_autoptr(GArray) spans = hs_history_spans(task);
 
 	hs_json_open_list(stream, "phases");
-	for (u32 i = 0; i < spans->len; i++) {
-		const struct hs_span *span = &g_array_index(spans, struct hs_span, i);
-
+	hs_for_each(const struct hs_span, span, spans)
 		hs_json_put(stream, NULL,
 			    hs_export_span_json(span->phase->label, span->start_ns, span->end_ns,
 						span->samples));
-	}
 	hs_json_close(stream);
 }
 
@@ -180,8 +177,7 @@ static void put_shares(struct hs_json_stream *stream, const char *key,
 		       json_t *(*row_json)(const struct hs_share *))
 {
 	hs_json_open_list(stream, key);
-	for (u32 i = 0; i < shares->len; i++) {
-		const struct hs_share *share = &g_array_index(shares, struct hs_share, i);
+	hs_for_each(const struct hs_share, share, shares) {
 		json_t *row = row_json(share);
 
 		json_object_set_new(

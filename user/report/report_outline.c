@@ -93,12 +93,9 @@ GPtrArray *hs_report_tasks(const struct hs_profile *profile)
 	g_autoptr(GPtrArray) all = hs_summary_tasks(profile);
 	GPtrArray *tasks = g_ptr_array_new();
 
-	for (u32 i = 0; i < all->len; i++) {
-		struct hs_task *task = all->pdata[i];
-
+	hs_for_each(struct hs_task, task, all)
 		if (task->portion.samples && !hs_task_is_idle(task))
 			g_ptr_array_add(tasks, task);
-	}
 	return tasks;
 }
 

@@ -45,11 +45,8 @@ static void print_phase(FILE *out, const struct hs_profile *profile, const struc
 	hs_print_line(out, "  %c %5.1f%%  %s", phase->label, hs_phase_percent(task, phase),
 		      functions);
 	hs_outline_phase_hotspots(details, profile, &phase->sum);
-	for (u32 i = 0; i < details->items->len; i++) {
-		const struct hs_outline_item *fact = details->items->pdata[i];
-
+	hs_for_each(const struct hs_outline_item, fact, details->items)
 		hs_print_line(out, UNDER_PHASE "%s: %s", fact->label, fact->text);
-	}
 }
 
 static void print_phases(FILE *out, const struct hs_profile *profile, const struct hs_task *task)

@@ -18,14 +18,10 @@ static json_t *curve_json(const struct hs_reuse_result *result,
 	g_autoptr(GArray) curve = hs_reuse_curve(result, summary);
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < curve->len; i++) {
-		const struct hs_curve_point *point =
-			&g_array_index(curve, struct hs_curve_point, i);
-
+	hs_for_each(const struct hs_curve_point, point, curve)
 		json_array_append_new(list,
 				      json_pack("{so so}", "bytes", hs_json_count(point->bytes),
 						"miss_ratio", hs_json_real(point->miss_ratio)));
-	}
 	return list;
 }
 
@@ -35,13 +31,10 @@ static json_t *knees_json(const struct hs_reuse_result *result,
 	g_autoptr(GArray) knees = hs_reuse_knees(result, summary);
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < knees->len; i++) {
-		const struct hs_knee *knee = &g_array_index(knees, struct hs_knee, i);
-
+	hs_for_each(const struct hs_knee, knee, knees)
 		json_array_append_new(list,
 				      json_pack("{so so}", "bytes", hs_json_count(knee->bytes),
 						"fall", hs_json_real(knee->fall)));
-	}
 	return list;
 }
 
@@ -65,9 +58,7 @@ static json_t *pairs_json(const GArray *pairs)
 {
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < pairs->len; i++) {
-		const struct hs_reuse_pair *pair = &g_array_index(pairs, struct hs_reuse_pair, i);
-
+	hs_for_each(const struct hs_reuse_pair, pair, pairs)
 		json_array_append_new(list, json_pack("{so so so so so so}", "use",
 						      hs_json_text(pair->use), "use_source",
 						      hs_json_text(pair->use_source), "reuse",
@@ -75,7 +66,6 @@ static json_t *pairs_json(const GArray *pairs)
 						      hs_json_text(pair->reuse_source), "share",
 						      hs_json_real(pair->share), "distance",
 						      hs_json_real(pair->distance)));
-	}
 	return list;
 }
 
@@ -106,14 +96,11 @@ static json_t *task_json(const struct hs_reuse_result *result, const struct hs_r
 			  hs_json_count(task->tid), "comm", hs_json_text(task->comm));
 	json_t *phases = json_array();
 
-	for (u32 i = 0; i < task->phases->len; i++) {
-		const struct hs_reuse_phase *phase = task->phases->pdata[i];
-
+	hs_for_each(const struct hs_reuse_phase, phase, task->phases)
 		json_array_append_new(
 			phases, with_summary(json_pack("{ss# so}", "label", &phase->label, 1,
 						       "function", hs_json_text(phase->function)),
 					     result, &phase->summary));
-	}
 	json_object_set_new(with_summary(object, result, &task->summary), "phases", phases);
 	return object;
 }

@@ -13,13 +13,9 @@ static json_t *spans_json(const struct hs_task_view *view)
 {
 	json_t *list = json_array();
 
-	for (u32 i = 0; i < view->spans->len; i++) {
-		const struct hs_span_view *span =
-			&g_array_index(view->spans, struct hs_span_view, i);
-
+	hs_for_each(const struct hs_span_view, span, view->spans)
 		json_array_append_new(list, hs_export_span_json(span->phase->label, span->start_ns,
 								span->end_ns, span->samples));
-	}
 	return list;
 }
 

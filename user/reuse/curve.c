@@ -60,10 +60,7 @@ static bool is_knee(const struct hs_histogram *stack, u32 first)
 	       2 * MAX(fall_from(stack, first - KNEE_BINS), fall_from(stack, first + KNEE_BINS));
 }
 
-static int compare_falls(const void *a, const void *b)
-{
-	return HS_COMPARE(((const struct hs_knee *)b)->fall, ((const struct hs_knee *)a)->fall);
-}
+HS_DEFINE_ORDER(compare_falls, struct hs_knee, HS_COMPARE(b->fall, a->fall))
 
 GArray *hs_reuse_knees(const struct hs_reuse_result *result, const struct hs_reuse_summary *summary)
 {

@@ -113,9 +113,7 @@ void hs_reuse_summary_describe(struct hs_reuse_summary *summary, const struct hs
 		summary->counts[outcome] = hs_reuse_tally_count(tally, outcome);
 	summary->pairs = g_array_new(FALSE, FALSE, sizeof(struct hs_reuse_pair));
 	g_array_set_clear_func(summary->pairs, clear_pair);
-	for (u32 i = 0; i < sums->len; i++) {
-		const struct hs_reuse_pair_sum *sum =
-			&g_array_index(sums, struct hs_reuse_pair_sum, i);
+	hs_for_each(const struct hs_reuse_pair_sum, sum, sums) {
 		struct hs_reuse_pair pair = { .share = (double)sum->weight /
 						       MAX(accesses, sum->weight),
 					      .distance = sum->distance };

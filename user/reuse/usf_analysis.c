@@ -60,11 +60,8 @@ static void add_tasks(struct analysis *analysis, const GPtrArray *samples)
 {
 	struct hs_u64map counts = {};
 
-	for (u32 i = 0; i < samples->len; i++) {
-		const struct hs_usf_sample *sample = samples->pdata[i];
-
+	hs_for_each(const struct hs_usf_sample, sample, samples)
 		*hs_u64map_at(&counts, sample->thread) += sample->copies;
-	}
 	g_autofree struct hs_pair *threads = hs_u64map_by_falling_value(&counts);
 
 	for (u32 i = 0; i < MIN(counts.count, HS_REUSE_MAX_TASKS); i++) {

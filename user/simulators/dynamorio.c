@@ -15,14 +15,9 @@ struct placed_region {
 	struct hs_instruction_span span;
 };
 
-static int by_first_instruction(const void *a, const void *b)
-{
-	const struct placed_region *first = a, *second = b;
-
-	return HS_COMPARE(first->span.start - first->span.warmup,
-			  second->span.start - second->span.warmup)
-		       ?: HS_COMPARE(first->region->id, second->region->id);
-}
+HS_DEFINE_ORDER(by_first_instruction, struct placed_region,
+		HS_COMPARE(a->span.start - a->span.warmup, b->span.start - b->span.warmup)
+			?: HS_COMPARE(a->region->id, b->region->id))
 
 static void export_windows(struct hs_export *export, const struct placed_region *placed,
 			   size_t count)

@@ -224,8 +224,7 @@ static int export_instructions(struct hs_export *export, struct hs_err *err)
 
 	g_string_append(csv, "comment,thread-id,region-id,simulation-region-start-icount,"
 			     "simulation-region-end-icount,region-weight\n");
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
+	hs_for_each(const struct hs_region, region, regions->regions) {
 		struct hs_instruction_span span = hs_region_span(regions, region);
 
 		if (span.length < 2)

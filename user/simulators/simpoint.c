@@ -108,9 +108,7 @@ void hs_export_simpoints(struct hs_export *export)
 	GString *points = hs_export_file(export, "run.simpoints");
 	GString *weights = hs_export_file(export, "run.weights");
 
-	for (size_t i = 0; i < export->regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(export->regions, i);
-
+	hs_for_each(const struct hs_region, region, export->regions->regions) {
 		g_string_append_printf(points, "%" PRIu64 " %u\n", region->interval,
 				       region->id - 1);
 		g_string_append_printf(weights, "%.10f %u\n", region->weight, region->id - 1);
@@ -119,13 +117,10 @@ void hs_export_simpoints(struct hs_export *export)
 
 bool hs_intervals_are_equal(const struct hs_regions *regions)
 {
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
-
+	hs_for_each(const struct hs_region, region, regions->regions)
 		if (hs_region_span(regions, region).start !=
 		    region->interval * regions->interval_length)
 			return false;
-	}
 	return regions->interval_length > 0;
 }
 
@@ -134,10 +129,7 @@ static void export_labels(struct hs_export *export)
 	GString *labels = hs_export_file(export, "run.labels");
 	GString *lengths = hs_export_file(export, "run.lengths");
 
-	for (size_t i = 0; i < export->regions->intervals->len; i++) {
-		const struct hs_region_interval *interval =
-			hs_region_interval_at(export->regions, i);
-
+	hs_for_each(const struct hs_region_interval, interval, export->regions->intervals) {
 		g_string_append_printf(labels, "%u %g\n", interval->cluster, interval->distance);
 		g_string_append_printf(lengths, "%" PRIu64 "\n", interval->length);
 	}

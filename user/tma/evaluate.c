@@ -66,9 +66,7 @@ static GPtrArray *readings_with(const struct hs_tma_readings *readings, void *co
 {
 	GPtrArray *found = g_ptr_array_new();
 
-	for (guint i = 0; i < readings->groups->len; i++) {
-		struct hs_tma_reading *reading =
-			&g_array_index(readings->groups, struct hs_tma_reading, i);
+	hs_for_each(struct hs_tma_reading, reading, readings->groups) {
 		guint held = 0;
 
 		while (held < count && (count_in(reading, events[held]) ||
@@ -88,8 +86,7 @@ static double pool(const GPtrArray *readings, const struct hs_tma_event *event, 
 	for (guint i = 0; i < readings->len; i++)
 		widest = MAX(widest, ((struct hs_tma_reading *)readings->pdata[i])->covered);
 	*measured = 0;
-	for (guint i = 0; i < readings->len; i++) {
-		const struct hs_tma_reading *reading = readings->pdata[i];
+	hs_for_each(const struct hs_tma_reading, reading, readings) {
 		double weight = reading->measured > 0 ? reading->measured : 1;
 
 		if (reading->covered < LEAST_RELATIVE_COVER * widest)
@@ -235,14 +232,10 @@ static double activity_of(const struct hs_tma_readings *readings)
 {
 	double largest = 0;
 
-	for (guint i = 0; i < readings->groups->len; i++) {
-		const struct hs_tma_reading *reading =
-			&g_array_index(readings->groups, struct hs_tma_reading, i);
-
+	hs_for_each(const struct hs_tma_reading, reading, readings->groups)
 		for (int k = 0; k < reading->event_count; k++)
 			if (hs_tma_event_is_counted(reading->events[k]))
 				largest = MAX(largest, reading->counts[k]);
-	}
 	return largest;
 }
 
@@ -265,12 +258,9 @@ void hs_tma_evaluate(const struct hs_tma_model *model, const struct hs_tma_unit 
 		.ipc = metric_value(&evaluation, unit->ipc)->number,
 		.time_ns = readings->time_ns,
 	};
-	for (guint i = 0; i < unit->nodes->len; i++) {
-		const struct hs_tma_metric *metric = unit->nodes->pdata[i];
-
+	hs_for_each(const struct hs_tma_metric, metric, unit->nodes)
 		if (metric->level <= max_level)
 			add_node(&evaluation, metric, tree);
-	}
 	tree->contradiction = hs_tma_contradiction(tree);
 	hs_tma_judge(tree);
 }

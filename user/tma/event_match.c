@@ -70,9 +70,7 @@ static void propose_for_name(GArray *candidates, struct candidate candidate,
 	if (*name->base || hs_tma_event_encode(name, NULL, &raw, &ignored))
 		return;
 	candidate.by_own_name = false;
-	for (guint i = 0; i < unit->events->len; i++) {
-		const struct hs_tma_event *event = unit->events->pdata[i];
-
+	hs_for_each(const struct hs_tma_event, event, unit->events) {
 		/* The code of slots or of one of its fractions does not tell that it is one. */
 		raw.kind = hs_tma_event_is_counted(event) ? event->kind : HS_TMA_COUNTER;
 		if (event != named && hs_tma_event_same_encoding(event, &raw))
@@ -119,8 +117,7 @@ static GHashTable *parts_present(const GArray *candidates, unsigned int mode, bo
 {
 	GHashTable *parts = g_hash_table_new(NULL, NULL);
 
-	for (guint i = 0; i < candidates->len; i++) {
-		const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+	hs_for_each(const struct candidate, candidate, candidates) {
 		void *event = (void *)candidate->match.event;
 		guint bits = GPOINTER_TO_UINT(g_hash_table_lookup(parts, event));
 
@@ -175,9 +172,7 @@ static void accept_candidates(struct hs_tma_matches *matches, const struct hs_pe
 	g_autoptr(GHashTable) present = parts_present(matches->candidates, matches->mode, false);
 	g_autoptr(GHashTable) named = parts_present(matches->candidates, matches->mode, true);
 
-	for (guint i = 0; i < matches->candidates->len; i++) {
-		struct candidate *candidate =
-			&g_array_index(matches->candidates, struct candidate, i);
+	hs_for_each(struct candidate, candidate, matches->candidates) {
 		struct hs_tma_match *match = &candidate->match;
 
 		match->part = part_in(candidate, matches->mode);

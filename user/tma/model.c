@@ -118,9 +118,7 @@ static int in_sibling_order(const void *a, const void *b)
 static void add_depth_first(GPtrArray *ordered, const GPtrArray *nodes,
 			    const struct hs_tma_metric *parent)
 {
-	for (guint i = 0; i < nodes->len; i++) {
-		struct hs_tma_metric *node = nodes->pdata[i];
-
+	hs_for_each(struct hs_tma_metric, node, nodes) {
 		if (node->parent != parent)
 			continue;
 		g_ptr_array_add(ordered, node);
@@ -181,12 +179,9 @@ static int count_general_counters(const struct hs_tma_unit *unit)
 {
 	u64 listed = 0;
 
-	for (guint i = 0; i < unit->events->len; i++) {
-		const struct hs_tma_event *event = unit->events->pdata[i];
-
+	hs_for_each(const struct hs_tma_event, event, unit->events)
 		if (~event->counters & HS_TMA_GENERAL_COUNTERS)
 			listed |= event->counters & HS_TMA_GENERAL_COUNTERS;
-	}
 	return listed ? (int)g_bit_storage(listed) : DEFAULT_GENERAL_COUNTERS;
 }
 

@@ -111,9 +111,7 @@ static void place(struct planner *planner, const struct hs_tma_metric *metric)
 	if (!metric || needs->pdata[metric->index])
 		return;
 	needs->pdata[metric->index] = place_events(planner, metric);
-	for (guint i = 0; i < metric->nodes->len; i++) {
-		const struct hs_tma_metric *node = metric->nodes->pdata[i];
-
+	hs_for_each(const struct hs_tma_metric, node, metric->nodes) {
 		if (!metric->level && node->level > planner->plan->max_level)
 			continue;
 		place(planner, node);
@@ -128,12 +126,9 @@ static GPtrArray *children_of(const struct hs_tma_plan *plan, const struct hs_tm
 {
 	GPtrArray *children = g_ptr_array_new();
 
-	for (guint i = 0; i < plan->unit->nodes->len; i++) {
-		struct hs_tma_metric *node = plan->unit->nodes->pdata[i];
-
+	hs_for_each(struct hs_tma_metric, node, plan->unit->nodes)
 		if (node->parent == parent && node->level <= plan->max_level)
 			g_ptr_array_add(children, node);
-	}
 	return children;
 }
 
@@ -152,9 +147,7 @@ static void want_children(const struct hs_tma_plan *plan, const struct hs_tma_me
 
 	if (!parent)
 		want(plan, plan->unit->ipc, wanted);
-	for (guint i = 0; i < children->len; i++) {
-		const struct hs_tma_metric *child = children->pdata[i];
-
+	hs_for_each(const struct hs_tma_metric, child, children) {
 		want(plan, child, wanted);
 		want(plan, child->threshold, wanted);
 	}

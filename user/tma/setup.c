@@ -7,9 +7,7 @@
 /* Stands in for the prose that the model left out: only these words of it are ever read. */
 static void restore_descriptions(const struct hs_tma_unit *unit, json_t *entry)
 {
-	for (guint i = 0; i < unit->nodes->len; i++) {
-		const struct hs_tma_metric *node = unit->nodes->pdata[i];
-
+	hs_for_each(const struct hs_tma_metric, node, unit->nodes) {
 		if (g_strcmp0(node->name, hs_table_text(entry, "MetricName")) != 0 ||
 		    strcmp(unit->pmu, hs_table_unit(entry)) != 0)
 			continue;

@@ -105,10 +105,7 @@ static int append_file(const char *path, json_t *entries, struct hs_err *err)
 	return 0;
 }
 
-static int by_name_order(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
+HS_DEFINE_ORDER(by_name_order, char *, strcmp(*a, *b))
 
 static int append_directory(const char *directory, json_t *entries, struct hs_err *err)
 {

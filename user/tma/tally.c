@@ -99,9 +99,7 @@ static void add_clocks(const struct hs_tma_model *model, const struct hs_tma_uni
 	double tsc_hz = json_number_value(json_object_get(model->constants, "system_tsc_freq"));
 	double seconds = readings->time_ns / HS_NS_PER_S;
 
-	for (guint i = 0; i < unit->events->len; i++) {
-		const struct hs_tma_event *event = unit->events->pdata[i];
-
+	hs_for_each(const struct hs_tma_event, event, unit->events) {
 		if (event->kind == HS_TMA_DURATION)
 			hs_tma_readings_add(readings, event, seconds, 1);
 		else if (event->kind == HS_TMA_TSC && tsc_hz > 0)

@@ -61,9 +61,7 @@ static int check_countable(const struct hs_tma_lane *lane, const struct hs_tma_u
 	if (metric->fault)
 		return hs_fail(err, EINVAL, "use --tables " HS_TABLES_BUILT_IN,
 			       "%s cannot be used: %s", metric->name, metric->fault);
-	for (guint i = 0; i < metric->events->len; i++) {
-		const struct hs_tma_event *event = metric->events->pdata[i];
-
+	hs_for_each(const struct hs_tma_event, event, metric->events) {
 		if (!hs_tma_event_is_counted(event))
 			continue;
 		if (!hs_tma_group_add(&(struct hs_tma_group){}, event, unit, &lane->capacity))

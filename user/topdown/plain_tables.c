@@ -166,8 +166,7 @@ struct hs_table *hs_ipc_table(const char *cpuid, const GPtrArray *cores, const s
 
 	table->caveat = hs_tma_text("No tree was counted: %s%s%s.", why->cause,
 				    why->remedy ? "; try: " : "", why->remedy ?: "");
-	for (guint i = 0; i < cores->len; i++) {
-		const struct hs_pmu *pmu = cores->pdata[i];
+	hs_for_each(const struct hs_pmu, pmu, cores) {
 		json_auto_t *cycles = event_entry(pmu, "cpu-cycles", "cycles");
 		json_auto_t *instructions = event_entry(pmu, "instructions", "instructions");
 

@@ -74,12 +74,9 @@ static const struct hs_tma_event *plainest_event(const struct hs_tma_unit *unit)
 {
 	const struct hs_tma_event *best = NULL;
 
-	for (guint i = 0; i < unit->events->len; i++) {
-		const struct hs_tma_event *event = unit->events->pdata[i];
-
+	hs_for_each(const struct hs_tma_event, event, unit->events)
 		if (plainness(event) > (best ? plainness(best) : 0))
 			best = event;
-	}
 	return best;
 }
 

@@ -1,6 +1,5 @@
 #include "tracee/lineage.h"
 
-#include "base/file.h"
 #include "base/proc.h"
 
 #define ODD_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)

@@ -65,8 +65,7 @@ void hs_effects_of_beginning(struct hs_effects *effects, u64 skipped)
 {
 	g_autoptr(GArray) mappings = hs_mappings_read(effects->remote->pid);
 
-	for (u32 i = 0; i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
+	hs_for_each(const struct hs_mapping, at, mappings) {
 		bool is_fixed = g_path_is_absolute(at->path) && !at->is_writable && !at->is_shared;
 
 		if (at->is_executable && at->path[0] != '[')

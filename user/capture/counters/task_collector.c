@@ -2,7 +2,6 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "capture/counters/collector.h"
 #include "capture/host/proc.h"
 
@@ -180,9 +179,7 @@ static void find_new_tasks(struct task_collector *collector)
 	g_autoptr(GList) tasks = g_hash_table_get_values(collector->tasks);
 	g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
 
-	for (const GList *link = tasks; link; link = link->next) {
-		const struct task *task = link->data;
-
+	hs_for_each_linked(const struct task, task, tasks) {
 		if (task->idle_turns)
 			continue;
 		g_hash_table_add(pids, GUINT_TO_POINTER(task->pid));

@@ -296,9 +296,7 @@ static void revive_if_due(struct hs_perf_set *set)
 /* Off before on, so that one counter is enough and no work is sampled twice. */
 static void switch_events(const struct hs_perf_set *set)
 {
-	for (u32 i = 0; i < set->slots->len; i++) {
-		const struct slot *slot = set->slots->pdata[i];
-
+	hs_for_each(const struct slot, slot, set->slots) {
 		for (u32 j = 0; j < slot->fds->len; j++)
 			if (!set->is_running || !IS_CHOSEN(slot, j))
 				ioctl(FD(slot, j), PERF_EVENT_IOC_DISABLE, 0);

@@ -44,10 +44,7 @@ void hs_pmu_free(struct hs_pmu *pmu)
 	g_free(pmu);
 }
 
-static int compare_types(const void *a, const void *b)
-{
-	return HS_COMPARE((*(struct hs_pmu *const *)a)->type, (*(struct hs_pmu *const *)b)->type);
-}
+HS_DEFINE_ORDER(compare_types, struct hs_pmu *, HS_COMPARE((*a)->type, (*b)->type))
 
 /* Uncore PMUs have a cpumask file instead of cpus. That of cores which are all off is empty. */
 GPtrArray *hs_pmu_list_cores(const char *directory)

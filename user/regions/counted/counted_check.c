@@ -60,19 +60,14 @@ static u64 count_at(const struct hs_counted_check *check, const struct passage *
 	return edge_at(check, passage->edge)->counters[passage->counter].hits;
 }
 
-static int by_work(const void *left, const void *right)
-{
-	return HS_COMPARE((*(struct hs_edge *const *)left)->work_ns,
-			  (*(struct hs_edge *const *)right)->work_ns);
-}
+HS_DEFINE_ORDER(by_work, struct hs_edge *, HS_COMPARE((*a)->work_ns, (*b)->work_ns))
 
 static GPtrArray *list_edges(const struct hs_counted_run *run)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	GPtrArray *edges = g_ptr_array_new();
 
-	for (u32 i = 0; i < run->intervals->len; i++) {
-		const struct hs_counted_interval *interval = hs_counted_interval_at(run, i);
+	hs_for_each(const struct hs_counted_interval, interval, run->intervals) {
 		struct hs_edge *own[] = { interval->warmup, interval->start, interval->end };
 
 		for (size_t j = 0; j < G_N_ELEMENTS(own); j++)
@@ -162,10 +157,7 @@ void hs_counted_check_add(struct hs_counted_check *check, const struct hs_slice 
 		g_array_append_val(check->moments, check->now);
 }
 
-static int by_value(const void *left, const void *right)
-{
-	return HS_COMPARE(*(const u32 *)left, *(const u32 *)right);
-}
+HS_DEFINE_ORDER(by_value, u32, HS_COMPARE(*a, *b))
 
 static bool has_equal_totals(const struct hs_counted_check *check, u32 counter)
 {
@@ -317,9 +309,7 @@ static void remove_stalls(const struct hs_counted_check *check)
 	for (u32 i = 0; i + 1 < check->edges->len; i++)
 		edge_at(check, i + 1)->work_ns = edge_at(check, i)->work_ns + lengths[i];
 	run->work_ns = 0;
-	for (u32 i = 0; i < run->intervals->len; i++) {
-		struct hs_counted_interval *interval = hs_counted_interval_at(run, i);
-
+	hs_for_each(struct hs_counted_interval, interval, run->intervals) {
 		interval->stretch_ns += hs_counted_length(interval);
 		interval->kernel_ns = MIN(interval->kernel_ns, hs_counted_length(interval));
 		run->work_ns += interval->stretch_ns;
@@ -358,11 +348,7 @@ struct growth {
 	double factor, samples;
 };
 
-static int by_factor(const void *left, const void *right)
-{
-	return HS_COMPARE(((const struct growth *)left)->factor,
-			  ((const struct growth *)right)->factor);
-}
+HS_DEFINE_ORDER(by_factor, struct growth, HS_COMPARE(a->factor, b->factor))
 
 static double quantile(const struct growth *sorted, u32 count, double samples_below)
 {

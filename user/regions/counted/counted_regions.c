@@ -238,15 +238,12 @@ static double cold_start_percent(const struct hs_counted_run *run, const struct 
 {
 	double sum = 0;
 
-	for (u32 i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
-
+	hs_for_each(const struct hs_region, region, regions->regions)
 		if ((region->has_warmup ? region->warmup.kind : region->start.kind) != HS_AT_START)
 			sum += region->weight *
 			       hs_cold_start_percent(hs_counted_interval_at(run, region->interval)
 							     ->footprint_bytes,
 						     region->warmup_length, region->length);
-	}
 	return sum;
 }
 

@@ -241,8 +241,7 @@ int hs_counting_check(struct hs_counting *counting, const struct hs_target *targ
 
 static void add_images(const struct hs_counting *counting, struct hs_regions *regions)
 {
-	for (u32 i = 0; i < counting->plan->binaries->len; i++) {
-		const struct hs_binary *binary = counting->plan->binaries->pdata[i];
+	hs_for_each(const struct hs_binary, binary, counting->plan->binaries) {
 		struct hs_region_image image = {
 			.path = hs_regions_text(regions, binary->path),
 			.build_id = binary->build_id,

@@ -60,10 +60,7 @@ void hs_regions_name_libraries(struct hs_regions *regions)
 
 	for (size_t i = 0; i < regions->images->len; i++)
 		add_dynamic_names(hs_region_image_at(regions, i)->path, DT_NEEDED, needed);
-	for (size_t i = 0; i < regions->images->len; i++) {
-		struct hs_region_image *image = hs_region_image_at(regions, i);
-
+	hs_for_each(struct hs_region_image, image, regions->images)
 		if (!image->main && !image->loaded_name)
 			image->loaded_name = loaded_name(regions, image->path, needed);
-	}
 }

@@ -91,13 +91,10 @@ void hs_regions_keep_environment(struct hs_regions *regions, char *const *enviro
 
 bool hs_regions_use(const struct hs_regions *regions, enum hs_boundary_kind kind)
 {
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
-
+	hs_for_each(const struct hs_region, region, regions->regions)
 		if (region->start.kind == kind || region->end.kind == kind ||
 		    (region->has_warmup && region->warmup.kind == kind))
 			return true;
-	}
 	return false;
 }
 
@@ -133,9 +130,7 @@ struct hs_fingerprint hs_regions_fingerprint(const struct hs_regions *regions)
 
 		g_string_append_printf(text, "%s\n", id.hex);
 	}
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
-
+	hs_for_each(const struct hs_region, region, regions->regions) {
 		g_string_append_printf(text, "%u %.10g", region->id, region->multiplier);
 		if (region->has_warmup)
 			describe_boundary(text, &region->warmup);

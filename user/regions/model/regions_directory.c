@@ -44,9 +44,7 @@ static GBytes *csv_of(const struct hs_regions *regions)
 	GString *csv = g_string_new(
 		"start_file,start_address,start_count,end_file,end_address,end_count,multiplier\n");
 
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		const struct hs_region *region = hs_region_at(regions, i);
-
+	hs_for_each(const struct hs_region, region, regions->regions) {
 		append_boundary(csv, regions, &region->start);
 		append_boundary(csv, regions, &region->end);
 		g_string_append_printf(csv, "%.10g\n", region->multiplier);

@@ -136,9 +136,7 @@ static json_t *intervals_json(const struct hs_regions *regions)
 {
 	json_t *lengths = json_array(), *clusters = json_array(), *distances = json_array();
 
-	for (size_t i = 0; i < regions->intervals->len; i++) {
-		const struct hs_region_interval *interval = hs_region_interval_at(regions, i);
-
+	hs_for_each(const struct hs_region_interval, interval, regions->intervals) {
 		json_array_append_new(lengths, hs_json_count(interval->length));
 		json_array_append_new(clusters, hs_json_count(interval->cluster));
 		json_array_append_new(distances, hs_json_real(interval->distance));

@@ -8,8 +8,7 @@
 
 static void note_lacking(const struct hs_window *window, struct hs_program_job *job)
 {
-	for (u32 i = 0; i < window->blocks->len; i++) {
-		const struct hs_window_block *block = hs_window_block_at(window, i);
+	hs_for_each(const struct hs_window_block, block, window->blocks) {
 		g_autofree u8 *code = g_malloc(block->size);
 		size_t size = block->executions[0]
 				      ? hs_window_copy(window, block->address, code, block->size)

@@ -86,12 +86,7 @@ static void *unpack_engine(G_GNUC_UNUSED void *nothing)
 	return GINT_TO_POINTER(is_written ? hs_reopen(file, 0) : -1);
 }
 
-static int by_address(const void *left, const void *right)
-{
-	const struct engine_address *a = left, *b = right;
-
-	return HS_COMPARE(a->address, b->address);
-}
+HS_DEFINE_ORDER(by_address, struct engine_address, HS_COMPARE(a->address, b->address))
 
 static int by_site_and_count(const void *left, const void *right)
 {

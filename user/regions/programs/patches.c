@@ -36,9 +36,7 @@ static u8 *use_of(struct patcher *patcher, u64 address)
 
 static void mark_stage(struct patcher *patcher, u32 stage)
 {
-	for (u32 i = 0; i < patcher->window->blocks->len; i++) {
-		const struct hs_window_block *block = hs_window_block_at(patcher->window, i);
-
+	hs_for_each(const struct hs_window_block, block, patcher->window->blocks) {
 		if (!block->executions[stage] || (stage && block->executions[stage - 1]))
 			continue;
 		*use_of(patcher, block->address) |= IS_ENTERED;
@@ -85,12 +83,9 @@ static bool is_free(const struct patcher *patcher, u64 address, u64 size)
 {
 	const GArray *annexes = patcher->patches->annexes;
 
-	for (u32 i = 0; i < annexes->len; i++) {
-		const struct hs_annex *annex = &g_array_index(annexes, struct hs_annex, i);
-
+	hs_for_each(const struct hs_annex, annex, annexes)
 		if (address < annex->address + annex->size && annex->address < address + size)
 			return false;
-	}
 	for (u64 at = address; at < address + size; at += ENGINE_PAGE)
 		if (hs_window_page_at(patcher->window, at))
 			return false;
@@ -114,14 +109,11 @@ static struct hs_annex *annex_near(struct patcher *patcher, u64 address)
 {
 	GArray *annexes = patcher->patches->annexes;
 
-	for (u32 i = 0; i < annexes->len; i++) {
-		struct hs_annex *annex = &g_array_index(annexes, struct hs_annex, i);
-
+	hs_for_each(struct hs_annex, annex, annexes)
 		if (annex->size == ANNEX_BYTES &&
 		    annex->contents.size + LONGEST_STUB <= annex->size &&
 		    llabs((s64)(annex->address - address)) < HS_JUMP_REACH)
 			return annex;
-	}
 	return add_annex(patcher, address, ANNEX_BYTES);
 }
 
@@ -154,8 +146,7 @@ static u32 movable_size(const u8 *code, size_t size, u32 least)
 /* Where every byte runs, room for two jumps is made by moving the start of a block away. */
 static u64 make_hole(struct patcher *patcher, u64 near)
 {
-	for (u32 i = 0; i < patcher->window->blocks->len; i++) {
-		const struct hs_window_block *block = hs_window_block_at(patcher->window, i);
+	hs_for_each(const struct hs_window_block, block, patcher->window->blocks) {
 		u8 code[2 * HS_JUMP_BYTES + LONGEST_INSTRUCTION];
 
 		if (llabs((s64)(block->address + HS_JUMP_BYTES - near)) >= HS_SHORT_JUMP_REACH ||
@@ -230,8 +221,7 @@ static int patch_inputs(struct patcher *patcher, struct hs_err *err)
 
 static bool exit_at_new_code(struct patcher *patcher)
 {
-	for (u32 i = 0; i < patcher->window->blocks->len; i++) {
-		const struct hs_window_block *block = hs_window_block_at(patcher->window, i);
+	hs_for_each(const struct hs_window_block, block, patcher->window->blocks) {
 		struct hs_assembly stub = {};
 
 		if (!block->executions[patcher->patches->stage] || block->executions[0] ||

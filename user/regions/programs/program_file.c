@@ -122,10 +122,7 @@ static void add_data_lines(GArray *lines, const struct hs_program_contents *cont
 	const struct hs_window *window = contents->window;
 	u64 all = MAX(contents->unseen_bytes / ENGINE_LINE, window->lines_seen);
 
-	for (u32 i = 0; i < window->lines->len; i++) {
-		const struct hs_window_line *line =
-			&g_array_index(window->lines, struct hs_window_line, i);
-
+	hs_for_each(const struct hs_window_line, line, window->lines) {
 		if (line->depth != ENGINE_NEVER_SEEN)
 			g_array_append_vals(lines, line, 1);
 		else if (contents->unseen_bytes &&
@@ -145,9 +142,7 @@ static void add_code_lines(GArray *lines, const struct hs_window *window, u64 re
 	for (u32 i = 0; i < lines->len; i++)
 		if (g_array_index(lines, struct hs_window_line, i).depth < reach_lines)
 			depth = MAX(depth, g_array_index(lines, struct hs_window_line, i).depth);
-	for (u32 i = 0; i < window->blocks->len; i++) {
-		const struct hs_window_block *block = hs_window_block_at(window, i);
-
+	hs_for_each(const struct hs_window_block, block, window->blocks) {
 		if (!block->ran_before || !block->executions[0] ||
 		    !hs_window_page_at(window, block->address))
 			continue;
@@ -183,12 +178,7 @@ static struct hs_placement add_warming(struct hs_buffer *file,
 				      (size + ENGINE_PAGE) & -ENGINE_PAGE, 0 };
 }
 
-static int by_address(const void *left, const void *right)
-{
-	const struct page *a = left, *b = right;
-
-	return HS_COMPARE(a->address, b->address);
-}
+HS_DEFINE_ORDER(by_address, struct page, HS_COMPARE(a->address, b->address))
 
 /* Valgrind notices changes to code only in anonymous memory, so such pages are copied. */
 static GArray *list_pages(const struct hs_program_contents *contents)
@@ -210,9 +200,7 @@ static GArray *list_pages(const struct hs_program_contents *contents)
 		if (at->stage <= contents->patches->stage)
 			g_array_append_val(pages, page);
 	}
-	for (u32 i = 0; i < annexes->len; i++) {
-		const struct hs_annex *annex = &g_array_index(annexes, struct hs_annex, i);
-
+	hs_for_each(const struct hs_annex, annex, annexes)
 		for (u64 done = 0; done < annex->contents.size; done += ENGINE_PAGE)
 			g_array_append_vals(
 				pages,
@@ -220,7 +208,6 @@ static GArray *list_pages(const struct hs_program_contents *contents)
 						MIN(annex->contents.size - done, ENGINE_PAGE),
 						HS_PLACE_MOVE },
 				1);
-	}
 	if (contents->patches->probe)
 		g_array_append_vals(pages,
 				    &(struct page){ contents->patches->passes,
@@ -238,9 +225,7 @@ static GArray *add_pages(struct hs_buffer *file, const GArray *pages, u64 passes
 	GArray *placements = g_array_new(false, false, sizeof(struct hs_placement));
 	struct hs_placement *last = NULL;
 
-	for (u32 i = 0; i < pages->len; i++) {
-		const struct page *page = &g_array_index(pages, struct page, i);
-
+	hs_for_each(const struct page, page, pages) {
 		if (!last || last->kind != page->kind || !last->source != !page->size ||
 		    last->address + last->size != page->address) {
 			g_array_append_vals(
@@ -300,10 +285,7 @@ static void add_symbols(struct hs_buffer *file, const GArray *symbols)
 	};
 
 	hs_buffer_bytes(file, &(Elf64_Sym){}, sizeof(Elf64_Sym));
-	for (u32 i = 0; i < symbols->len; i++) {
-		const struct hs_program_symbol *symbol =
-			&g_array_index(symbols, struct hs_program_symbol, i);
-
+	hs_for_each(const struct hs_program_symbol, symbol, symbols) {
 		hs_buffer_bytes(file,
 				&(Elf64_Sym){ names->len, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0,
 					      SHN_ABS, symbol->address, symbol->size },

@@ -15,19 +15,10 @@ struct encoder {
 	u64 swept_bytes;
 };
 
-static int by_falling_depth(const void *left, const void *right)
-{
-	const struct hs_window_line *a = left, *b = right;
+HS_DEFINE_ORDER(by_falling_depth, struct hs_window_line, HS_COMPARE(b->depth, a->depth))
 
-	return HS_COMPARE(b->depth, a->depth);
-}
-
-static int by_dirt_and_address(const void *left, const void *right)
-{
-	const struct hs_window_line *a = left, *b = right;
-
-	return HS_COMPARE(a->is_dirty, b->is_dirty) ?: HS_COMPARE(a->address, b->address);
-}
+HS_DEFINE_ORDER(by_dirt_and_address, struct hs_window_line,
+		HS_COMPARE(a->is_dirty, b->is_dirty) ?: HS_COMPARE(a->address, b->address))
 
 static u64 sweep(struct encoder *encoder, u64 lines, u32 flags)
 {

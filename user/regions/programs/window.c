@@ -127,12 +127,7 @@ static void take_record(struct reader *reader, const struct engine_record *recor
 	}
 }
 
-static int by_address(const void *left, const void *right)
-{
-	const struct hs_window_block *a = left, *b = right;
-
-	return HS_COMPARE(a->address, b->address);
-}
+HS_DEFINE_ORDER(by_address, struct hs_window_block, HS_COMPARE(a->address, b->address))
 
 static void mark_code(struct hs_window *window)
 {

@@ -211,9 +211,7 @@ int hs_process_survey_choose(struct hs_process_survey *survey, u32 pid, const ch
 	GPtrArray *processes = survey->processes;
 
 	g_ptr_array_sort(processes, by_falling_samples);
-	for (size_t i = 0; i < processes->len; i++) {
-		struct hs_surveyed_process *process = processes->pdata[i];
-
+	hs_for_each(struct hs_surveyed_process, process, processes) {
 		if (process->samples && (!pid || process->pid == pid) &&
 		    (!comm || hs_comm_matches(process->comm, comm)) &&
 		    (!survey->sites || process->name.executable)) {

@@ -59,9 +59,7 @@ static void announce(const struct hs_process_survey *survey,
 	bool is_mix = false;
 	u64 all = 0;
 
-	for (size_t i = 0; i < survey->processes->len; i++) {
-		const struct hs_surveyed_process *process = survey->processes->pdata[i];
-
+	hs_for_each(const struct hs_surveyed_process, process, survey->processes) {
 		all += process->samples;
 		is_mix |= process->workload != 0;
 	}
@@ -151,11 +149,8 @@ static double covered_percent(const struct hs_process_survey *survey,
 {
 	double all = 0;
 
-	for (size_t i = 0; i < survey->processes->len; i++) {
-		const struct hs_surveyed_process *process = survey->processes->pdata[i];
-
+	hs_for_each(const struct hs_surveyed_process, process, survey->processes)
 		all += process->unit == chosen->unit ? process->work : 0;
-	}
 	return all ? 100.0 * chosen->work / all : NAN;
 }
 

@@ -1,7 +1,6 @@
 #include "regions/sampled/region_counts.h"
 
 #include "hotspots/hot_code.h"
-#include "hotspots/summary.h"
 #include "topdown/top_down.h"
 
 /* A function with less of a phase says little about it. */
@@ -62,8 +61,7 @@ void hs_region_counts_describe(const struct hs_region_counts *counts,
 		return;
 	g_autofree struct hs_u64map *tallies = g_new0(struct hs_u64map, regions->regions->len);
 
-	for (guint i = 0; i < counts->events->len; i++) {
-		const struct hs_event *event = &g_array_index(counts->events, struct hs_event, i);
+	hs_for_each(const struct hs_event, event, counts->events) {
 		u32 cluster =
 			cluster_at(counts, regions, event->time_ns - event->counts.enabled_ns / 2);
 
@@ -105,9 +103,7 @@ static void match_phase(const struct hs_profile *profile, const struct hs_region
 	g_autoptr(GArray) hot =
 		hs_hot_code_of(&profile->sites, &candidate.phase->sum, HS_FUNCTIONS);
 
-	for (guint i = 0; i < hot->len; i++) {
-		const struct hs_hot_place *place = &g_array_index(hot, struct hs_hot_place, i);
-
+	hs_for_each(const struct hs_hot_place, place, hot) {
 		if (place->percent < LEAST_PERCENT_OF_PHASE)
 			return;
 		candidate.samples = candidate.phase->sum.samples * place->percent / 100;

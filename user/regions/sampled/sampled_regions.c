@@ -84,8 +84,7 @@ const char *hs_why_not_counted(const struct hs_surveyed_process *process,
 
 static void name_functions(struct hs_regions *regions, const struct hs_interval_cutter *cutter)
 {
-	for (size_t i = 0; i < regions->regions->len; i++) {
-		struct hs_region *region = hs_region_at(regions, i);
+	hs_for_each(struct hs_region, region, regions->regions) {
 		const struct hs_site *site = hs_site_by_id(
 			cutter->sites, g_array_index(cutter->functions, u32, region->interval));
 		const struct hs_function *function = hs_site_function(site);

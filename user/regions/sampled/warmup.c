@@ -92,8 +92,7 @@ void hs_warmup_suggest(const struct hs_warmup_survey *survey, struct hs_regions 
 	}
 	g_autofree struct cluster *clusters = sum_clusters(survey, regions);
 
-	for (u32 i = 0; i < regions->regions->len; i++) {
-		struct hs_region *region = hs_region_at(regions, i);
+	hs_for_each(struct hs_region, region, regions->regions) {
 		u64 wanted = warmup_of(&clusters[region->id - 1],
 				       MAX(survey->cutter->process->threads, 1));
 

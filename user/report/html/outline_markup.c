@@ -25,10 +25,7 @@ static void add_table(struct hs_page *page, const struct hs_outline_item *table)
 	for (u32 i = 0; i < table->columns->len; i++)
 		hs_page_add(page, "<th%s>%s", columns[i].width ? " class=n" : "",
 			    hs_page_take(page, title_of(&columns[i])));
-	for (u32 r = 0; r < table->rows->len; r++) {
-		const struct hs_outline_row *row =
-			&g_array_index(table->rows, struct hs_outline_row, r);
-
+	hs_for_each(const struct hs_outline_row, row, table->rows) {
 		hs_page_add(page, "\n<tr>");
 		hs_page_share_cell(page, row->percent);
 		for (u32 i = 0; i < table->columns->len; i++)
@@ -48,9 +45,7 @@ void hs_page_add_outline(struct hs_page *page, const struct hs_outline *outline)
 {
 	bool in_list = false;
 
-	for (u32 i = 0; i < outline->items->len; i++) {
-		const struct hs_outline_item *item = outline->items->pdata[i];
-
+	hs_for_each(const struct hs_outline_item, item, outline->items) {
 		if (in_list == !!item->columns)
 			hs_page_add(page, in_list ? "</dl>\n" : "<dl>\n");
 		in_list = !item->columns;

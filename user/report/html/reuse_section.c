@@ -50,13 +50,9 @@ static bool add_curve(struct hs_page *page, const struct hs_reuse_result *result
 	if (!curve->len)
 		return false;
 	hs_page_add(page, "<g class='c%d'><polyline points='", colour);
-	for (u32 i = 0; i < curve->len; i++) {
-		const struct hs_curve_point *point =
-			&g_array_index(curve, struct hs_curve_point, i);
-
+	hs_for_each(const struct hs_curve_point, point, curve)
 		hs_page_add(page, "%.1f,%.1f ", x_of(result, point->bytes),
 			    TOP + HEIGHT * (1 - point->miss_ratio));
-	}
 	hs_page_add(page,
 		    "'/><polyline points='%d,%d %d,%d'/><text x='%d' y='%d'>%s, %" PRIu64
 		    " samples</text></g>\n",

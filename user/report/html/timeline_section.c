@@ -98,8 +98,7 @@ static bool share_a_process(const struct hs_task *a, const struct hs_task *b)
 static void spread_samples(const struct hs_page *page, const struct clock *clock,
 			   const struct hs_task *chosen, double *samples)
 {
-	for (const GList *link = page->profile->tasks.all.head; link; link = link->next) {
-		const struct hs_task *task = link->data;
+	hs_for_each_linked(const struct hs_task, task, page->profile->tasks.all.head) {
 		g_autoptr(GArray) spans =
 			share_a_process(task, chosen) ? hs_history_spans(task) : NULL;
 

@@ -40,12 +40,9 @@ void hs_results_free(struct hs_results *results)
 
 static double *find_column(const struct hs_results *results, const char *name)
 {
-	for (size_t i = 0; i < results->columns->len; i++) {
-		const struct hs_result_column *column = results->columns->pdata[i];
-
+	hs_for_each(const struct hs_result_column, column, results->columns)
 		if (!g_ascii_strcasecmp(column->name, name))
 			return column->values;
-	}
 	return NULL;
 }
 

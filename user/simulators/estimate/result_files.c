@@ -113,10 +113,7 @@ static bool is_numbered_output(const char *path)
 	       hs_simulator_of(text);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
+HS_DEFINE_ORDER(compare_names, char *, strverscmp(*a, *b))
 
 static int add_directory(const struct hs_result_search *search, const char *path,
 			 struct hs_err *err)

@@ -9,10 +9,7 @@ bool hs_is_perf_directory(const char *path)
 	return g_file_test(header, G_FILE_TEST_IS_REGULAR);
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	return HS_COMPARE(*(const guint64 *)left, *(const guint64 *)right);
-}
+HS_DEFINE_ORDER(compare_numbers, guint64, HS_COMPARE(*a, *b))
 
 GPtrArray *hs_perf_directory_rings(const char *path, bool *has_gap)
 {

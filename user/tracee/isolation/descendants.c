@@ -89,7 +89,7 @@ u64 hs_descendants_cpu_ns(void)
 	for (u32 i = 0; i < threads->len; i++) {
 		int tid = g_array_index(threads, int, i);
 
-		if (status_field(tid, "\nTgid:") == tid)
+		if ((int)hs_proc_status(tid, "\nTgid:", 10) == tid)
 			ticks += cpu_ticks(tid);
 	}
 	return ticks * (HS_NS_PER_S / sysconf(_SC_CLK_TCK));

@@ -119,12 +119,9 @@ struct hs_descriptors *hs_descriptors_new(void)
 		find_twin(descriptors->all, &at);
 		g_ptr_array_add(descriptors->all, g_memdup2(&at, sizeof(at)));
 	}
-	for (u32 i = 0; i < descriptors->all->len; i++) {
-		struct descriptor *at = descriptors->all->pdata[i];
-
+	hs_for_each(struct descriptor, at, descriptors->all)
 		if (at->role == STREAM_IN)
 			at->replay = hs_input_replay_new(fcntl(at->fd, F_DUPFD_CLOEXEC, 0));
-	}
 	return descriptors;
 }
 
@@ -200,12 +197,9 @@ static int make_stand_in(struct descriptor *at, struct hs_drain *drain, GByteArr
 
 static struct descriptor *behind(const struct hs_descriptors *descriptors, int fd)
 {
-	for (u32 i = 0; i < descriptors->all->len; i++) {
-		struct descriptor *at = descriptors->all->pdata[i];
-
+	hs_for_each(struct descriptor, at, descriptors->all)
 		if (at->fd == fd)
 			return at->role == DUPLICATE ? (struct descriptor *)at->twin : at;
-	}
 	return NULL;
 }
 
@@ -215,8 +209,7 @@ int hs_descriptors_begin(struct hs_descriptors *descriptors, struct hs_drain *dr
 	const struct descriptor *error_output = behind(descriptors, STDERR_FILENO);
 
 	descriptors->is_rehearsal = drain;
-	for (u32 i = 0; i < descriptors->all->len; i++) {
-		struct descriptor *at = descriptors->all->pdata[i];
+	hs_for_each(struct descriptor, at, descriptors->all) {
 		int ret = at->replay ? hs_input_replay_begin(at->replay, !drain, &at->stand_in, err)
 				     : 0;
 
@@ -253,8 +246,7 @@ static int reopen_input(const struct descriptor *at)
 
 int hs_descriptors_install(const struct hs_descriptors *descriptors)
 {
-	for (u32 i = 0; i < descriptors->all->len; i++) {
-		const struct descriptor *at = descriptors->all->pdata[i];
+	hs_for_each(const struct descriptor, at, descriptors->all) {
 		int replacement = at->role == DUPLICATE ? at->twin->fd : at->stand_in;
 
 		if (replacement >= 0 && dup2(replacement, at->fd) < 0)
@@ -281,9 +273,7 @@ int hs_descriptors_end(struct hs_descriptors *descriptors, GByteArray *errors, s
 	const struct descriptor *error_output = behind(descriptors, STDERR_FILENO);
 	int ret = 0;
 
-	for (u32 i = 0; i < descriptors->all->len; i++) {
-		struct descriptor *at = descriptors->all->pdata[i];
-
+	hs_for_each(struct descriptor, at, descriptors->all) {
 		if (at == error_output && at->role == FILE_OUT && at->stand_in >= 0)
 			keep_end_of_file(at, errors);
 		if (at->role == FILE_IN && descriptors->is_rehearsal)

@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/remove_tree.h"
 #include "tracee/isolation/overlay.h"
-#include "tracee/isolation/scratch.h"
 
 #define NAMESPACES (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
 

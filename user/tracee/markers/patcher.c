@@ -45,9 +45,7 @@ static bool find_bias(const GArray *mappings, const struct hs_binary *binary, u6
 {
 	const struct hs_code_segment *first = binary->segments;
 
-	for (u32 i = 0; i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
-
+	hs_for_each(const struct hs_mapping, at, mappings) {
 		if (at->is_executable && !at->is_shared &&
 		    first->offset - at->offset < at->end - at->start &&
 		    !strcmp(at->path, binary->path)) {
@@ -63,9 +61,7 @@ static u64 find_room(const GArray *mappings, u64 code, u64 size)
 {
 	u64 free_from = LOWEST_ADDRESS, room = 0;
 
-	for (u32 i = 0; i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
-
+	hs_for_each(const struct hs_mapping, at, mappings) {
 		if (at->start > code)
 			break;
 		if (at->start >= free_from + size)

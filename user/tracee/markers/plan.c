@@ -98,8 +98,7 @@ static void add_candidates(struct hs_counter_plan *plan, const struct hs_sampled
 	g_autoptr(GArray) places = hs_places_find(binary, samples, by_address.count);
 
 	hs_u64map_release(&by_address);
-	for (u32 i = 0; i < places->len; i++) {
-		const struct hs_place *place = &g_array_index(places, struct hs_place, i);
+	hs_for_each(const struct hs_place, place, places) {
 		struct candidate candidate = { *place,
 					       plan->binaries->len,
 					       use_of(place, file, library, rules),
@@ -112,20 +111,12 @@ static void add_candidates(struct hs_counter_plan *plan, const struct hs_sampled
 	g_ptr_array_add(plan->binaries, binary);
 }
 
-static int by_falling_worth(const void *left, const void *right)
-{
-	const struct candidate *a = left, *b = right;
+HS_DEFINE_ORDER(by_falling_worth, struct candidate,
+		HS_COMPARE(b->worth, a->worth)
+			?: HS_COMPARE(hs_mix64(a->place.address), hs_mix64(b->place.address)))
 
-	return HS_COMPARE(b->worth, a->worth)
-		       ?: HS_COMPARE(hs_mix64(a->place.address), hs_mix64(b->place.address));
-}
-
-static int by_address(const void *left, const void *right)
-{
-	const struct candidate *a = left, *b = right;
-
-	return HS_COMPARE(a->binary, b->binary) ?: HS_COMPARE(a->place.address, b->place.address);
-}
+HS_DEFINE_ORDER(by_address, struct candidate,
+		HS_COMPARE(a->binary, b->binary) ?: HS_COMPARE(a->place.address, b->place.address))
 
 /* Keeps the best. Each takes over the samples of those of its function that are left out. */
 static void keep_best(struct hs_counter_plan *plan, GArray *candidates)

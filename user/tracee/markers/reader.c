@@ -78,11 +78,7 @@ static u64 prepare_slot(struct hs_slot_reader *reader, u32 index, u64 deadline)
 	return slot->self;
 }
 
-static int by_index(const void *left, const void *right)
-{
-	return HS_COMPARE(((const struct thread *)left)->index,
-			  ((const struct thread *)right)->index);
-}
+HS_DEFINE_ORDER(by_index, struct thread, HS_COMPARE(a->index, b->index))
 
 int hs_slot_reader_open(int fd, u64 address, const struct hs_slot_layout *layout,
 			struct hs_slice_sink sink, struct hs_slot_reader **out, struct hs_err *err)
@@ -198,12 +194,8 @@ static void read_remainder(struct hs_slot_reader *reader, struct thread *thread)
 	reader->sink.take(reader->sink.context, &slice);
 }
 
-static int by_next_slice(const void *left, const void *right)
-{
-	const struct thread *a = left, *b = right;
-
-	return HS_COMPARE(a->next_ticks, b->next_ticks) ?: by_index(a, b);
-}
+HS_DEFINE_ORDER(by_next_slice, struct thread,
+		HS_COMPARE(a->next_ticks, b->next_ticks) ?: by_index(a, b))
 
 static struct thread *take_first(GTree *threads)
 {

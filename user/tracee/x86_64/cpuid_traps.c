@@ -115,12 +115,9 @@ void hs_cpuid_trap(const struct hs_remote *remote, u64 start, u64 end)
 {
 	g_autoptr(GArray) mappings = hs_mappings_read(remote->pid);
 
-	for (u32 i = 0; i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
-
+	hs_for_each(const struct hs_mapping, at, mappings)
 		if (at->is_executable && !at->is_shared && at->path[0] != '[')
 			trap_in(remote, at, MAX(start, at->start), MIN(end, at->end));
-	}
 }
 
 bool hs_cpuid_is_trap(pid_t tid, u64 address)

@@ -11,7 +11,6 @@
 #include <x86intrin.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/proc.h"
 #include "tracee/isolation/scratch.h"
 #include "tracee/syscall_effects.h"

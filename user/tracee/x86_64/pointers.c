@@ -123,11 +123,7 @@ void hs_arch_scan_pointer_bits(const struct hs_binary *binary, u64 start, u64 en
 				&(struct extraction){ at, sweep.values[register_in(operands)] }, 1);
 		follow(&sweep, &in, operands);
 	}
-	for (u32 i = 0; i < extractions->len; i++) {
-		const struct extraction *extraction =
-			&g_array_index(extractions, struct extraction, i);
-
+	hs_for_each(const struct extraction, extraction, extractions)
 		if (is_pointer->data[extraction->value])
 			found(extraction->address, context);
-	}
 }
