@@ -52,6 +52,10 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
 		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
 		 IRType host_word);
 
+/* trace.c */
+IRSB *trace_instrument(const IRSB *in);
+void trace_close(void);
+
 /* stops.c */
 struct site {
 	ULong executions;

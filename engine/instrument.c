@@ -216,6 +216,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
 		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
 		 IRType host_word)
 {
+	if (job.trace_fd)
+		return trace_instrument(in);
 	struct builder builder = { .out = deepCopyIRSBExceptStmts(in) };
 	ULong kind;
 

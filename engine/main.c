@@ -44,6 +44,7 @@ static void start(void)
 
 static void finish(Int status)
 {
+	trace_close();
 	report(True);
 }
 

@@ -32,6 +32,7 @@ struct engine_job {
 	__u32 address_count, stop_count;
 	__u32 runs_to_exit; /* else it ends at the last stop */
 	__u64 reach_lines;
+	__s32 trace_fd, unused; /* if not 0, the program's steps go there, and nothing is counted */
 };
 
 /* Executions of all addresses of one site add up. Sorted by address. */
@@ -126,4 +127,18 @@ struct engine_totals {
 	__u64 near_misses; /* of a small, direct-mapped cache */
 	__u64 misses[ENGINE_CACHES];
 	__u64 first_site_executions;
+};
+
+/* A trace is steps, each a __u64: a value, shifted left to make room for its kind. */
+#define ENGINE_STEP_KIND_BITS 2
+
+enum engine_step_kind {
+	ENGINE_STEP_CODE, /* an instruction's address; a struct engine_code follows */
+	ENGINE_STEP_EXECUTE, /* which of those, from 0. It comes for each turn of a REP prefix */
+	ENGINE_STEP_LOAD, /* an address */
+	ENGINE_STEP_STORE,
+};
+
+struct engine_code {
+	__u8 size, bytes[15];
 };

@@ -1,11 +1,14 @@
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "regions/counted/image_names.h"
 #include "regions/model/regions_directory.h"
 #include "regions/model/regions_table.h"
+#include "regions/programs/tracing.h"
 #include "simulators/consumer.h"
 
 #define FORMATS "simpoint, gem5, looppoint, champsim, dynamorio or jobs"
+#define PROGRESS_NS (5 * HS_NS_PER_S)
 
 struct options {
 	const char *directory;
@@ -65,7 +68,7 @@ static const struct argp parser = {
 	       "  simpoint   run.bb, run.simpoints and run.weights, as in SimPoint 3.2\n"
 	       "  gem5       a configuration that runs programs or restores checkpoints\n"
 	       "  looppoint  PinPoints CSV, and scripts for Sniper and SDE\n"
-	       "  champsim   scripts to trace and simulate (instruction counts only)\n"
+	       "  champsim   a trace of each region's program, or else scripts for Pin\n"
 	       "  dynamorio  trace intervals and a script (instruction counts only)\n"
 	       "  jobs       one command per region, for GNU parallel and Slurm\n"
 	       "\n"
@@ -85,6 +88,22 @@ static const struct argp parser = {
 	       "  hwsamp export out --format jobs \\\n"
 	       "    --command 'gem5.opt -d results/{id} {dir}/gem5/simulate.py {id}'",
 };
+
+static void show_progress(u64 done, u64 all)
+{
+	static u64 start_ns, shown_ns;
+	u64 now_ns = hs_now_ns();
+
+	if (!start_ns) {
+		hs_say("tracing %.1f million instructions", all / 1e6);
+		start_ns = shown_ns = now_ns;
+	}
+	if (!done || now_ns - shown_ns < MAX(PROGRESS_NS, (now_ns - start_ns) / 5))
+		return;
+	hs_say("  %.0f%% traced, about %.0f s left", 100.0 * done / all,
+	       1e-9 * (now_ns - start_ns) * (all - done) / done);
+	shown_ns = now_ns;
+}
 
 static void show(const struct hs_export *export)
 {
@@ -113,8 +132,11 @@ static int run(const struct hs_invocation *invocation)
 		return hs_report_failure(&err);
 	hs_regions_name_libraries(regions);
 	if (hs_export_make(options.consumer, regions, options.directory, options.job_template,
-			   &export, &err) ||
-	    hs_export_write(export, &err))
+			   &export, &err))
+		return hs_report_failure(&err);
+	export->tracer = hs_program_trace;
+	export->progress = show_progress;
+	if (hs_export_write(export, &err))
 		return hs_report_failure(&err);
 	show(export);
 	return HS_EXIT_DONE;

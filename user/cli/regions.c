@@ -61,7 +61,7 @@ static const struct argp_option option_table[] = {
 	{ "seed", OPTION_SEED, "N", 0, "Seed of the clustering (default 1)", 0 },
 	{ "for", OPTION_FOR, "CONSUMER", 0,
 	  "Choose boundaries that this can use: gem5, looppoint, simpoint, champsim or "
-	  "dynamorio. The last three need an instruction counter",
+	  "dynamorio. With a command, simpoint and dynamorio need an instruction counter",
 	  0 },
 	{ "pid", OPTION_PID, "PID", 0, "Take this process (default: the busiest)", 0 },
 	{ "comm", OPTION_COMM, "NAME", 0, "Take the busiest process of this name", 0 },
@@ -78,16 +78,18 @@ static const struct argp_option option_table[] = {
 	  "servers and processes",
 	  0 },
 	{ "programs", OPTION_PROGRAMS, NULL, 0,
-	  "Write each region as an executable that starts just before it (the default with --for gem5)",
+	  "Write each region as an executable that starts just before it (the default with --for gem5 "
+	  "and --for champsim)",
 	  0 },
-	{ "no-programs", OPTION_NO_PROGRAMS, NULL, 0, "Give markers only", 0 },
+	{ "no-programs", OPTION_NO_PROGRAMS, NULL, 0,
+	  "Give markers only; with --for champsim, instruction counts for Pin", 0 },
 	{ "reach", OPTION_REACH, "BYTES", 0,
 	  "Programs warm caches of up to this size (default: 32Mi)", 0 },
 	{ "lookback", OPTION_LOOKBACK, "TIME", 0,
 	  "For that, watch memory for this long before each warm-up (default: 80ms)", 0 },
 	{ "same-cpu", OPTION_SAME_CPU, NULL, 0,
 	  "The simulator presents this machine's CPU, so markers may lie in code that needs "
-	  "AVX-512 or the like, and programs may use up to AVX2",
+	  "AVX-512 or the like, and programs may use up to AVX2 (the default with --for champsim)",
 	  0 },
 	{ "expect-status", OPTION_EXPECT_STATUS, "N", 0,
 	  "The exit status that means success (default 0)", 0 },
@@ -140,6 +142,21 @@ static void parse_consumer(struct argp_state *state, const char *text)
 		       "--for takes gem5, looppoint, simpoint, champsim or dynamorio, "
 		       "not '%s'",
 		       text);
+}
+
+/* ChampSim knows no instruction set, so its programs need no simpler CPU. */
+static void imply_options(struct options *options)
+{
+	struct hs_regions_request *request = &options->request;
+	bool is_for_champsim = !g_strcmp0(request->consumer, "champsim");
+
+	if (!options->programs_given)
+		request->makes_programs =
+			!request->file && (is_for_champsim || !g_strcmp0(request->consumer, "gem5"));
+	if (is_for_champsim && request->makes_programs) {
+		request->needs_instructions = false;
+		request->same_cpu = true;
+	}
 }
 
 static void check_options(struct argp_state *state, const struct options *options)
@@ -250,10 +267,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		hs_parse_file_or_program(state, text, &options->request.file);
 		return 0;
 	case ARGP_KEY_END:
-		if (!options->programs_given)
-			options->request.makes_programs =
-				!options->request.file &&
-				!g_strcmp0(options->request.consumer, "gem5");
+		imply_options(options);
 		check_options(state, options);
 		return 0;
 	default:

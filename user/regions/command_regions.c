@@ -54,6 +54,10 @@ static int choose_counters(struct job *job, struct hs_err *err)
 			"warning: %.0f%% of that is in code generated at run time, which gets no "
 			"counters and seldom repeats: turn the JIT off if you can",
 			100.0 * process->sites.generated / process->samples);
+	if (process->threads > 1 && !g_strcmp0(request->consumer, "champsim"))
+		return hs_fail(err, EINVAL, "run it with one thread, or use --for gem5",
+			       "%s ran %u threads, and " HS_WHY_CHAMPSIM_HAS_NO_THREADS,
+			       process->comm, process->threads);
 	counting->makes_programs = request->makes_programs && process->threads == 1;
 	counting->root = hs_runs_state(job->command->runs).root;
 	return hs_counting_prepare(counting, &request->selection, request->consumer,
@@ -174,6 +178,7 @@ int hs_regions_by_markers(struct hs_run_series *command, struct hs_regions *regi
 	struct hs_cpu_mask mask = hs_cpu_mask_of(request->same_cpu);
 	struct hs_process_start start = {};
 
+	mask.is_for_traces = !g_strcmp0(request->consumer, "champsim");
 	command->mask = request->makes_programs ? &mask : NULL;
 	struct job job = {
 		.command = command,

@@ -79,6 +79,8 @@ int hs_export_write(struct hs_export *export, struct hs_err *err)
 	while (!ret && g_hash_table_iter_next(&files, (void **)&name, (void **)&contents))
 		ret = hs_draft_write(draft, hs_export_text(export, "%s/%s", place, name),
 				     contents->str, contents->len, mode_of(name), err);
+	if (!ret && export->consumer->write)
+		ret = export->consumer->write(export, draft, err);
 	for (const char *const *pattern = export->consumer->outdated; pattern && *pattern;
 	     pattern++)
 		hs_draft_outdate(draft, hs_export_text(export, "%s/%s", place, *pattern));

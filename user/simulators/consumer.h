@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/draft.h"
+#include "base/instruction_trace.h"
 #include "regions/model/regions.h"
 
 struct hs_export {
@@ -17,11 +18,16 @@ struct hs_export {
 	GArray *warnings; /* of struct hs_err */
 	GPtrArray *next; /* commands to run next, and "# comments" */
 	GPtrArray *scratch; /* text that lives as long as this */
+	/* For hs_export_write(), from its caller. Progress is in instructions that were traced. */
+	hs_tracer *tracer;
+	void (*progress)(u64 done, u64 all);
 };
 
 struct hs_consumer {
 	const char *name;
 	int (*make)(struct hs_export *export, struct hs_err *err);
+	/* Adds the files that are too large for memory; or NULL. */
+	int (*write)(struct hs_export *export, struct hs_draft *draft, struct hs_err *err);
 	const char *const *outdated; /* patterns for the files that it writes only sometimes */
 	const char *users_file; /* one that is written only if absent; or NULL */
 };

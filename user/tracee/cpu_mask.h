@@ -12,6 +12,8 @@
 struct hs_cpu_mask {
 	bool is_of_host; /* as far as the engine can run it; else the baseline of the architecture
 			  */
+	bool is_for_traces; /* whose records are too small for the host's fast string instructions
+			     */
 	bool faults; /* the CPU's own question can be made to; else each is replaced by a trap */
 	struct hs_child_setup setup;
 	const struct hs_child_setup *inner;

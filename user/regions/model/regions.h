@@ -168,6 +168,9 @@ bool hs_regions_use(const struct hs_regions *regions, enum hs_boundary_kind kind
 /* How many instructions a simulator must find in @region, without its warm-up; 0 if unknown. */
 u64 hs_region_instructions(const struct hs_regions *regions, const struct hs_region *region);
 
+#define HS_WHY_CHAMPSIM_HAS_NO_THREADS \
+	"a ChampSim trace holds one: its cores share no memory, and never wait for each other"
+
 #define HS_FINGERPRINT_LENGTH 12
 /* In a result, this is followed by the fingerprint and perhaps " region ID". */
 #define HS_RESULT_LABEL "# hwsamp regions "

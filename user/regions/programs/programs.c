@@ -195,7 +195,7 @@ static void note_lacking(const struct hs_programs *programs, struct hs_regions *
 			if (!g_ptr_array_find(names, lacking->pdata[j], NULL))
 				g_ptr_array_add(names, lacking->pdata[j]);
 	}
-	if (!count)
+	if (!count || programs->request.mask->is_for_traces)
 		return;
 	u32 more = names->len - MIN(names->len, NAMES_IN_NOTE);
 	g_autofree char *rest = more ? g_strdup_printf(" and %u more", more) : NULL;

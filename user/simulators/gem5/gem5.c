@@ -35,6 +35,10 @@ static bool describe_programs(struct hs_export *export, const GArray *marked)
 	const char *only_checkpoint = regions_with(export, marked, false, true);
 	const char *neither = regions_with(export, marked, false, false);
 
+	if (!g_strcmp0(export->regions->provenance.consumer, "champsim"))
+		hs_export_warn(export, "make others with 'hwsamp regions --for gem5'",
+			       "these programs were made for ChampSim, and may use instructions "
+			       "that gem5 lacks");
 	if (neither)
 		hs_export_warn(export, "'hwsamp regions' with another --seed chooses others",
 			       "gem5 cannot run %s: there is no program, and no marker that it can "

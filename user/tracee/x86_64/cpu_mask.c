@@ -44,14 +44,15 @@ static const struct {
 };
 
 /* Keeps what Valgrind can run, which is a Haswell, and nothing that differs from core to core. */
-static void ask_host(u32 leaf, u32 subleaf, u32 out[4])
+static void ask_host(const struct hs_cpu_mask *mask, u32 leaf, u32 subleaf, u32 out[4])
 {
 	__cpuid_count(leaf, subleaf, out[EAX], out[EBX], out[ECX], out[EDX]);
 	if (leaf == 1) {
 		out[EBX] &= 0x00ffffff;
 		out[ECX] &= ~bit_RDRND;
 	} else if (leaf == 7) {
-		const u32 fast_strings = 1 << 9, fast_short_strings = 1 << 4;
+		const u32 fast_strings = mask->is_for_traces ? 0 : 1 << 9;
+		const u32 fast_short_strings = mask->is_for_traces ? 0 : 1 << 4;
 
 		out[EAX] = out[ECX] = 0;
 		out[EBX] &= subleaf ? 0 : bit_BMI | bit_AVX2 | bit_BMI2 | fast_strings;
@@ -186,7 +187,7 @@ bool hs_cpu_mask_answer(const struct hs_cpu_mask *mask, pid_t tid, int signal)
 			 : !hs_cpuid_is_trap(tid, regs.rip))
 		return false;
 	if (mask->is_of_host)
-		ask_host(regs.rax, regs.rcx, answer);
+		ask_host(mask, regs.rax, regs.rcx, answer);
 	for (size_t i = 0; !mask->is_of_host && i < G_N_ELEMENTS(baseline); i++)
 		if (baseline[i].leaf == (u32)regs.rax)
 			memcpy(answer, baseline[i].registers, sizeof(answer));
