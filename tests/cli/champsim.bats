@@ -71,6 +71,19 @@ count_trace() {
 	[[ $output == *'1.champsimtrace.xz lacks '*' of the lines'* ]]
 }
 
+@test "champsim: estimate refuses a result after another warm-up" {
+	edit_regions '.regions[0].program += {warmup_instruction: 0, start_instruction: 5000, end_instruction: 6000}'
+	cat >1.txt <<-EOF
+		Warmup Instructions: 5000
+		Region of Interest Statistics
+		CPU 0 cumulative IPC: 0.5 instructions: 1000 cycles: 2000
+	EOF
+	hwsamp estimate out 1.txt --json | json_holds '.cpi == 2'
+	sed -i s/5000/200/ 1.txt
+	run -1 hwsamp estimate out 1.txt
+	[[ $output == *'begins after 200 instructions, and region 1 after 5000'* ]]
+}
+
 @test "champsim: a damaged or missing program fails the export, which writes nothing" {
 	cp out/regions.json good.json
 	edit_regions '.regions[0].program.end_instruction += 1e9'

@@ -10,6 +10,7 @@
 #include "simulators/estimate/statistics.h"
 
 #define REGION_HEADING "Region of Interest Statistics"
+#define WARMUP_LABEL "Warmup Instructions:"
 #define REPEAT_MESSAGE "*** Reached end of trace"
 
 static bool wrote_text(const char *text)
@@ -54,7 +55,7 @@ static void read_line(char *line, GString *prefix, struct hs_statistics *statist
 
 static void read_text(const char *text, struct hs_statistics *statistics)
 {
-	const char *heading = g_strrstr(text, REGION_HEADING);
+	const char *heading = g_strrstr(text, REGION_HEADING), *warmup = strstr(text, WARMUP_LABEL);
 	g_autofree char *section = g_strdup(heading);
 	g_autoptr(GString) prefix = g_string_new("");
 	struct hs_result_label label;
@@ -65,6 +66,8 @@ static void read_text(const char *text, struct hs_statistics *statistics)
 		hs_statistics_sum(statistics, "CPU.*.cumulative.instructions", 0);
 	statistics->cycles = hs_statistics_sum(statistics, "CPU.*.cumulative.cycles", 0);
 	statistics->is_finished = !isnan(statistics->instructions + statistics->cycles);
+	if (warmup)
+		statistics->warmup = g_ascii_strtod(warmup + strlen(WARMUP_LABEL), NULL);
 	/* It reads ahead, so a trace that just suffices ends too. simulate.sh has checked that. */
 	if (!strstr(text, REPEAT_MESSAGE) || hs_result_label(text, &label))
 		return;

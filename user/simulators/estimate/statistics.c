@@ -5,6 +5,7 @@
 
 #include "simulators/estimate/results.h"
 
+#define MOST_SHIFT 0.05 /* of a region's length */
 #define FAILURE_LABEL "# hwsamp failed: "
 
 static const struct hs_simulator *const simulators[] = { &hs_gem5_output, &hs_champsim_json,
@@ -51,12 +52,26 @@ static int check_failure(const char *name, const char *text, struct hs_err *err)
 		       cause);
 }
 
+/* After another warm-up, as many instructions are another stretch of the program. */
+static int check_warmup(const char *name, const struct hs_region *region, double warmup,
+			struct hs_err *err)
+{
+	u64 start = region->program.start_instruction;
+	u64 length = region->program.end_instruction - start;
+
+	if (!region->program.path || !(fabs(warmup - start) > MOST_SHIFT * length))
+		return 0;
+	return hs_fail(err, EINVAL, "run the command that 'hwsamp export' prints",
+		       "%s begins after %.0f instructions, and region %u after %" PRIu64, name,
+		       warmup, region->id, start);
+}
+
 int hs_results_add_output(struct hs_results *results, const char *name, const char *text, u64 id,
 			  char *const *patterns, struct hs_err *err)
 {
 	const struct hs_simulator *simulator = hs_simulator_of(text);
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct hs_statistic));
-	struct hs_statistics statistics = { .seconds = NAN, .list = list };
+	struct hs_statistics statistics = { .seconds = NAN, .warmup = NAN, .list = list };
 	size_t region;
 	int ret =
 		check_failure(name, text, err) ?: hs_results_claim(results, id, name, &region, err);
@@ -77,6 +92,9 @@ int hs_results_add_output(struct hs_results *results, const char *name, const ch
 		return hs_fail(err, EINVAL, "the last dump must be that of the region",
 			       "the last dump of %s shows no %s", name,
 			       statistics.instructions > 0 ? HS_CYCLES : HS_INSTRUCTIONS);
+	ret = check_warmup(name, hs_region_at(results->regions, region), statistics.warmup, err);
+	if (ret)
+		return ret;
 	if (statistics.doubt && !results->warnings->len)
 		hs_results_warn(results, "%s %s", name, statistics.doubt);
 	hs_results_column(results, HS_INSTRUCTIONS)[region] = statistics.instructions;

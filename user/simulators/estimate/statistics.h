@@ -12,6 +12,7 @@ struct hs_statistics {
 	bool is_finished; /* else nothing below is known */
 	double instructions, cycles; /* summed over cores */
 	double seconds; /* elapsed, or NaN */
+	double warmup; /* instructions before those, or NaN */
 	GArray *list; /* of struct hs_statistic */
 	const char *doubt; /* a warning, to follow the file's name; or NULL */
 	const char *fault, *remedy; /* the same, for a result that must not be used */
