@@ -98,8 +98,8 @@ static void add_reuse(const struct hs_sink *sink, const struct hwsamp_reuse *rec
 	hs_merger_add(sink->merger, &event);
 }
 
-void hs_sink_add_record(const struct hs_sink *sink, const struct hwsamp_header *record,
-			  u32 cpu, const struct hs_sampling *sampling)
+void hs_sink_add_record(const struct hs_sink *sink, const struct hwsamp_header *record, u32 cpu,
+			const struct hs_sampling *sampling)
 {
 	const struct hwsamp_sample *sample = (const struct hwsamp_sample *)record;
 

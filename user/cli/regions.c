@@ -151,8 +151,8 @@ static void imply_options(struct options *options)
 	bool is_for_champsim = !g_strcmp0(request->consumer, "champsim");
 
 	if (!options->programs_given)
-		request->makes_programs =
-			!request->file && (is_for_champsim || !g_strcmp0(request->consumer, "gem5"));
+		request->makes_programs = !request->file && (is_for_champsim ||
+							     !g_strcmp0(request->consumer, "gem5"));
 	if (is_for_champsim && request->makes_programs) {
 		request->needs_instructions = false;
 		request->same_cpu = true;

@@ -197,8 +197,8 @@ struct hs_monitor *hs_monitor_new(struct hs_aggregator *aggregator)
 	monitor->retired = g_ptr_array_new_with_free_func(free_tracker);
 	monitor->last_wall_ns = hs_now_ns();
 	monitor->last_own_cpu_ns = hs_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ monitor, on_event, on_batch_done, on_free });
+	hs_aggregator_observe(aggregator, (struct hs_observer){ monitor, on_event, on_batch_done,
+								on_free, false });
 	return monitor;
 }
 

@@ -164,8 +164,8 @@ struct hs_flight_recorder *hs_flight_recorder_new(struct hs_aggregator *aggregat
 	flight->history_ns = history_ns;
 	flight->most_bytes = most_bytes;
 	hs_chunk_encoder_init(&flight->encoder);
-	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ flight, on_event, on_batch_done, on_free });
+	hs_aggregator_observe(aggregator, (struct hs_observer){ flight, on_event, on_batch_done,
+								on_free, false });
 	return flight;
 }
 

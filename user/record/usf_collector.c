@@ -72,7 +72,7 @@ struct hs_usf_collector *hs_usf_collector_new(struct hs_aggregator *aggregator)
 	collector->usf = hs_usf_new();
 	collector->clocks = g_array_new(FALSE, TRUE, sizeof(u64));
 	hs_aggregator_observe(aggregator,
-			      (struct hs_observer){ collector, on_event, NULL, on_free });
+			      (struct hs_observer){ collector, on_event, NULL, on_free, false });
 	return collector;
 }
 
