@@ -29,6 +29,20 @@ static inline Bool is_replay(void)
 	return job.log_fd >= 0;
 }
 
+static inline Bool is_survey(void)
+{
+	return job.log_fd < 0 && job.memory_fd >= 0;
+}
+
+/* survey.c */
+extern ULong survey_due; /* instrumented code calls survey_step() from this instruction on */
+
+void survey_begin(void);
+void survey_access(Addr address, ULong size, ULong is_store);
+void survey_step(Addr pc);
+void survey_reach(const struct engine_stop *stop);
+void survey_finish(void);
+
 /* files.c */
 struct output;
 struct output *output_open(Int fd);

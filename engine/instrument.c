@@ -99,7 +99,7 @@ static void watch_access(struct builder *builder, IRExpr *address, Int size, Boo
 	IRExpr *misses = apply(builder, Iop_CmpNE64, load(builder, slot),
 			       apply(builder, Iop_Shr64, last, line_bits));
 
-	call(builder, guard ?: misses, on_access,
+	call(builder, guard ?: misses, is_survey() ? survey_access : on_access,
 	     mkIRExprVec_3(address, WORD(size), WORD(is_store)));
 }
 
@@ -197,6 +197,11 @@ static void begin_instruction(struct builder *builder, Addr pc, UInt size)
 
 	builder->pc = pc;
 	builder->is_branch = size && is_branch((const UChar *)pc, size);
+	if (is_survey() && !builder->block)
+		call(builder,
+		     apply(builder, Iop_CmpLE64U, load(builder, WORD(&survey_due)),
+			   load(builder, WORD(&totals.instructions))),
+		     survey_step, mkIRExprVec_1(WORD(pc)));
 	if (site) {
 		count_instructions(builder, 0);
 		call(builder,
@@ -205,9 +210,9 @@ static void begin_instruction(struct builder *builder, Addr pc, UInt size)
 		     on_site_due, mkIRExprVec_3(IRExpr_GSPTR(), WORD(site), WORD(pc)));
 		add_to(builder, &site->executions, 1);
 	}
-	if (is_replay() && (site || !builder->block))
+	if ((is_replay() || is_survey()) && (site || !builder->block))
 		begin_block(builder);
-	if (is_replay())
+	if (builder->block)
 		builder->block->size = pc + size - builder->block->address;
 	builder->uncounted++;
 }
@@ -227,7 +232,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
 		/* Valgrind's own preamble comes before the first instruction. */
 		if (builder.pc && statement->tag == Ist_Exit)
 			leave(&builder, statement->Ist.Exit.dst);
-		else if (builder.pc && is_replay())
+		else if (builder.pc && (is_replay() || is_survey()))
 			watch_statement(&builder, statement);
 		addStmtToIRSB(builder.out, statement);
 		if (statement->tag != Ist_IMark)

@@ -14,6 +14,8 @@ static Long job_fd = -1;
 
 static void report(Bool has_exited)
 {
+	if (is_survey())
+		survey_finish();
 	struct output *output = output_open(job.report_fd);
 
 	output_record(output,
@@ -40,6 +42,8 @@ static void start(void)
 		is_replay() ? VexRegUpdAllregsAtEachInsn : VexRegUpdSpAtMemAccess;
 	stops_read(job_fd);
 	memory_flush_filters();
+	if (is_survey())
+		survey_begin();
 }
 
 static void finish(Int status)

@@ -51,6 +51,10 @@ static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 {
 	totals.first_site_executions = sites->executions;
 	stops_left--;
+	if (is_survey()) {
+		survey_reach(stop);
+		return;
+	}
 	if (is_replay()) {
 		window_reach(state, stop);
 		return;

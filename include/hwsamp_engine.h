@@ -4,6 +4,7 @@
  * The engine *runs* a region program, and counts its instructions. Or it *replays* a stretch of a
  * native run, from a stopped copy of the process and a log of its inputs, and reports all that the
  * program of each *window* needs. A window is a region with its warm-up, and a short tail.
+ * Or, given the copy and no log, it *surveys* a threaded program: see engine/survey.c.
  */
 #pragma once
 
@@ -33,6 +34,8 @@ struct engine_job {
 	__u32 runs_to_exit; /* else it ends at the last stop */
 	__u64 reach_lines;
 	__s32 trace_fd, unused; /* if not 0, the program's steps go there, and nothing is counted */
+	__u32 survey_step; /* instructions from a boundary to the stage after it */
+	__u32 has_long_tail; /* of a survey, for a program that will lack the pages that it did not use */
 };
 
 /* Executions of all addresses of one site add up. Sorted by address. */
@@ -112,6 +115,21 @@ enum engine_record_kind {
 	ENGINE_STAGE, /* all records so far are what it takes to run a: instructions past the end */
 	ENGINE_CLOSED,
 	ENGINE_FINISHED, /* the job's; a: whether the program exited; totals follow */
+	ENGINE_THREAD, /* as a survey's window opens; its registers follow */
+	ENGINE_ZEROED, /* before that. a: address, b: size */
+};
+
+/*
+ * A survey's ENGINE_OPENED is followed by the execution, from there on, that each stop is. Its
+ * ENGINE_STAGE comes before that stage's blocks. a: one of these, b: instructions since it opened.
+ */
+enum engine_survey_stage {
+	ENGINE_AT_END,
+	ENGINE_AT_START,
+	ENGINE_AFTER_START,
+	ENGINE_AFTER_END,
+	ENGINE_AT_TAIL,
+	ENGINE_SURVEY_STAGES,
 };
 
 #define ENGINE_RAN_BEFORE (1ULL << 32) /* the window opened */

@@ -58,7 +58,7 @@ static int choose_counters(struct job *job, struct hs_err *err)
 		return hs_fail(err, EINVAL, "run it with one thread, or use --for gem5",
 			       "%s ran %u threads, and " HS_WHY_CHAMPSIM_HAS_NO_THREADS,
 			       process->comm, process->threads);
-	counting->makes_programs = request->makes_programs && process->threads == 1;
+	counting->makes_programs = request->makes_programs;
 	counting->root = hs_runs_state(job->command->runs).root;
 	return hs_counting_prepare(counting, &request->selection, request->consumer,
 				   request->same_cpu, err);
@@ -116,12 +116,6 @@ static int make_programs(struct job *job, struct hs_err *err)
 	const struct hs_counting *counting = &job->counting;
 	struct hs_run_series *command = job->command;
 
-	if (!counting->makes_programs) {
-		command->run++;
-		hs_regions_note(job->regions,
-				"there are no region programs, because the process has threads");
-		return 0;
-	}
 	/* No counted run is real, so none would show that the command then does other work. */
 	command->has_misbehaved = hs_runs_state(command->runs).refusal;
 	if (command->has_misbehaved)
@@ -131,7 +125,7 @@ static int make_programs(struct job *job, struct hs_err *err)
 		&(struct hs_programs_request){
 			job->request->programs, command->workspace, &counting->process->name,
 			counting->plan, counting->run, counting->mask,
-			job->request->selection.threads, counting->progress },
+			job->request->selection.threads, counting->progress, counting->root },
 		job->regions);
 	int ret = capture_and_write(job, "capturing the regions, and replaying each in the engine",
 				    err);

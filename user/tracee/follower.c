@@ -13,6 +13,7 @@
 	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | \
 	 PTRACE_O_TRACEVFORK | PTRACE_O_TRACESECCOMP)
 #define SYSCALL_STOP (SIGTRAP | 0x80)
+#define OWN_TASKS (__WALL | __WNOTHREAD) /* other threads of ours may have children too */
 #define IDLE_MS 8
 #define KEY(tid) GINT_TO_POINTER(tid)
 #define TELL(follower, function, ...)                                                   \
@@ -230,7 +231,7 @@ static void kill_command(struct hs_follower *follower)
 	if (!follower->child->is_reaped)
 		kill(follower->child->pid, SIGKILL);
 	for (pid_t tid; (!follower->child->is_reaped || g_hash_table_size(follower->threads)) &&
-			(tid = waitpid(-1, &status, __WALL)) > 0;) {
+			(tid = waitpid(-1, &status, OWN_TASKS)) > 0;) {
 		g_hash_table_remove(follower->threads, KEY(tid));
 		if (WIFSTOPPED(status))
 			ptrace(PTRACE_DETACH, tid, 0, 0);
@@ -245,7 +246,7 @@ int hs_follower_run(struct hs_follower *follower, struct hs_err *err)
 
 	while (!follower->child->is_reaped || g_hash_table_size(follower->threads)) {
 		struct hs_err later, *first = ret ? &later : err;
-		pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
+		pid_t tid = waitpid(-1, &status, OWN_TASKS | WNOHANG);
 
 		if (tid < 0)
 			return ret ?: hs_fail_errno(err, NULL, "lost track of the command");

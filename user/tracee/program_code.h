@@ -98,6 +98,7 @@ bool hs_arch_is_padding(const u8 *code, size_t size);
  */
 struct hs_probe {
 	u64 passes; /* where the count is, with a spare word after it; 0 to count nothing */
+	bool is_shared; /* by threads. It then changes the flags, all but the carry */
 	const u8 *code;
 	u64 start;
 	u32 size, copies;

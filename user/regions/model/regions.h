@@ -43,12 +43,19 @@ struct hs_region_metric {
 	double percent;
 };
 
+/* Just before that execution of an address in a program's memory, from 1, over all threads. */
+struct hs_program_marker {
+	u64 address, count; /* both 0 for the program's entry or exit */
+};
+
 /* An executable that resumes the process at a region's warm-up. Counts run from its entry. */
 struct hs_region_program {
 	const char *path; /* relative to the result directory; NULL if there is none */
 	u64 warmup_instruction; /* before it, the program only sets itself up and warms the caches
 				 */
 	u64 start_instruction, end_instruction;
+	/* With threads, these stand in place of the counts. */
+	struct hs_program_marker start_marker, end_marker;
 };
 
 struct hs_region_code {

@@ -204,6 +204,12 @@ static bool in_order(const struct hs_boundary *first, const struct hs_boundary *
 	       first->address != second->address || first->count < second->count;
 }
 
+static struct hs_program_marker read_program_marker(struct reader *reader, const json_t *json)
+{
+	return (struct hs_program_marker){ get_address(reader, json, "address"),
+					   get_count(reader, json, "count", INT64_MAX) };
+}
+
 static struct hs_region_program read_program(struct reader *reader, const json_t *json)
 {
 	struct hs_region_program program = {
@@ -211,6 +217,8 @@ static struct hs_region_program read_program(struct reader *reader, const json_t
 		.warmup_instruction = get_count(reader, json, "warmup_instruction", INT64_MAX),
 		.start_instruction = get_count(reader, json, "start_instruction", INT64_MAX),
 		.end_instruction = get_count(reader, json, "end_instruction", INT64_MAX),
+		.start_marker = read_program_marker(reader, member(json, "start_marker")),
+		.end_marker = read_program_marker(reader, member(json, "end_marker")),
 	};
 
 	require(reader,

@@ -6,6 +6,17 @@
 #include "regions/programs/program_file.h"
 #include "tracee/program_code.h"
 
+void hs_job_note_lacking(struct hs_program_job *job, const u8 *code, size_t size)
+{
+	struct hs_decoded decoded = { .size = 1 };
+
+	for (size_t at = 0; at < size && decoded.size; at += decoded.size) {
+		decoded = hs_arch_decode_at(code + at, size - at, 0);
+		if (decoded.lacking && !g_ptr_array_find(job->lacking, decoded.lacking, NULL))
+			g_ptr_array_add(job->lacking, (char *)decoded.lacking);
+	}
+}
+
 static void note_lacking(const struct hs_window *window, struct hs_program_job *job)
 {
 	hs_for_each(const struct hs_window_block, block, window->blocks) {
@@ -13,14 +24,8 @@ static void note_lacking(const struct hs_window *window, struct hs_program_job *
 		size_t size = block->executions[0]
 				      ? hs_window_copy(window, block->address, code, block->size)
 				      : 0;
-		struct hs_decoded decoded = { .size = 1 };
 
-		for (size_t at = 0; at < size && decoded.size; at += decoded.size) {
-			decoded = hs_arch_decode_at(code + at, size - at, 0);
-			if (decoded.lacking &&
-			    !g_ptr_array_find(job->lacking, decoded.lacking, NULL))
-				g_ptr_array_add(job->lacking, (char *)decoded.lacking);
-		}
+		hs_job_note_lacking(job, code, size);
 	}
 }
 
@@ -79,7 +84,7 @@ static int count(const struct hs_program_build *build, struct hs_program_job *jo
 	return 0;
 }
 
-static int set_passes(const char *path, u64 offset, u64 passes, struct hs_err *err)
+int hs_program_set_passes(const char *path, u64 offset, u64 passes, struct hs_err *err)
 {
 	hs_auto_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
 
@@ -88,7 +93,7 @@ static int set_passes(const char *path, u64 offset, u64 passes, struct hs_err *e
 	return 0;
 }
 
-static void check(const struct hs_program_build *build, struct hs_program_job *job, char *path)
+void hs_program_check_natively(const struct hs_program_build *build, struct hs_program_job *job, char *path)
 {
 	int status = hs_run_quietly((char *[]){ path, NULL }, NULL, NULL, build->cpu_seconds);
 
@@ -124,9 +129,9 @@ static int make(const struct hs_program_build *build, struct hs_program_job *job
 			  ?: count(build, job, path, &run, &passes, err);
 
 	if (!ret && job->is_done && patches.probe)
-		ret = set_passes(path, passes_offset, passes, err);
+		ret = hs_program_set_passes(path, passes_offset, passes, err);
 	if (!ret && job->is_done)
-		check(build, job, path);
+		hs_program_check_natively(build, job, path);
 	return ret;
 }
 

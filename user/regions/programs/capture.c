@@ -313,14 +313,14 @@ static int on_idle(void *context, G_GNUC_UNUSED int wake_fd, G_GNUC_UNUSED struc
 	return 0;
 }
 
-static void keep_needed_counters(struct capturer *capturer)
+void hs_jobs_keep_their_counters(const GPtrArray *jobs, struct hs_counter_plan *plan)
 {
-	struct hs_counter *counters = capturer->plan.counters;
+	struct hs_counter *counters = plan->counters;
 
-	for (u32 i = 0; i < capturer->plan.count; i++)
+	for (u32 i = 0; i < plan->count; i++)
 		counters[i].retired = true;
-	for (u32 i = 0; i < capturer->request->jobs->len; i++) {
-		struct hs_program_job *job = job_at(capturer, i);
+	for (u32 i = 0; i < jobs->len; i++) {
+		struct hs_program_job *job = jobs->pdata[i];
 
 		hs_job_fail(job, "the run did not come to it");
 		counters[job->lookback.counter].retired &= !job->lookback.execution;
@@ -343,7 +343,7 @@ int hs_programs_capture(struct hs_program_capture *capture, struct hs_child *chi
 
 	capturer->request = capture;
 	capturer->plan = *capture->plan;
-	keep_needed_counters(capturer);
+	hs_jobs_keep_their_counters(capture->jobs, &capturer->plan);
 	int ret = hs_follower_attach(child, &following, &follower, err);
 
 	if (!ret) {

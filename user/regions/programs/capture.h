@@ -26,3 +26,6 @@ struct hs_program_capture {
 /* @child is still held. A job that gets no window is told why. */
 int hs_programs_capture(struct hs_program_capture *capture, struct hs_child *child,
 			struct hs_err *err);
+
+/* Retires all others, and marks each job as not reached yet. */
+void hs_jobs_keep_their_counters(const GPtrArray *jobs, struct hs_counter_plan *plan);

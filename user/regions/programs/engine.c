@@ -116,9 +116,8 @@ int hs_engine_run(struct hs_engine_job *job, const char *program, GBytes **repor
 	hs_auto_fd int job_fd = hs_scratch_file(), report_fd = hs_scratch_file();
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", engine);
 	g_autofree char *job_option = g_strdup_printf("--job=%d", job_fd);
-	const char *argv[] = { path,	   "--tool=hwsamp", "--command-line-only=yes",
-			       "-q",	   "--vgdb=no",	    "--max-threads=2",
-			       job_option, program,	    NULL };
+	g_autofree char *threads = g_strdup_printf("--max-threads=%u", job->more_threads + 2);
+	const char *argv[] = { path, "--tool=hwsamp", "--command-line-only=yes", "-q", "--vgdb=no", "--fair-sched=yes", threads, job_option, program, NULL };
 
 	job->header.report_fd = report_fd;
 	if (engine < 0 || report_fd < 0 || !write_job(job, job_fd))

@@ -9,7 +9,7 @@ struct hs_engine_job {
 	struct engine_job header;
 	GArray *addresses, *stops;
 	GArray *files; /* of int: further descriptors that it needs */
-	u32 sites;
+	u32 sites, more_threads;
 	u64 cpu_seconds; /* after which it is taken to be lost */
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "hwsamp_engine.h"
+#include "regions/model/regions.h"
 
 /* Just before that execution of a counter's instruction, from 1. If 0, the start or the exit. */
 struct hs_marker {
@@ -26,6 +27,7 @@ struct hs_program_job {
 	char *failure; /* else why not */
 	u64 instructions[ENGINE_END + 1]; /* of the program, up to each stop */
 	struct engine_totals work; /* of the region itself */
+	struct hs_program_marker start_marker, end_marker; /* in their place, with threads */
 	double probe_share; /* of its instructions */
 	GPtrArray *lacking; /* names of instructions that it runs, and that gem5 has not */
 };

@@ -7,9 +7,11 @@
 #include "regions/programs/calibration.h"
 #include "regions/programs/capture.h"
 #include "regions/programs/program_file.h"
+#include "regions/programs/threaded/capture.h"
 
 /* The engine takes some twelve times as long, so this costs about a second a region. */
 #define USUAL_LOOKBACK_NS (80 * HS_NS_PER_MS)
+#define THREADED_LOOKBACK_NS (25 * HS_NS_PER_MS) /* each of their regions has its own replay */
 #define MOST_SLOWDOWN 200
 #define LEAST_PATIENCE_S 60
 #define NOTABLE_PROBE_SHARE 0.02
@@ -44,19 +46,24 @@ static void free_job(void *data)
 	g_free(job);
 }
 
+static bool has_threads(const struct hs_programs_request *request)
+{
+	return request->run->cutting.is_threaded || request->run->threads > 1;
+}
+
 struct hs_programs *hs_programs_new(const struct hs_programs_request *request,
 				    const struct hs_regions *regions)
 {
 	struct hs_programs *programs = g_new(struct hs_programs, 1);
-	u64 lookback_ns = request->options.lookback_ns == UINT64_MAX ? USUAL_LOOKBACK_NS
-								     : request->options.lookback_ns;
+	u64 usual_ns = has_threads(request) ? THREADED_LOOKBACK_NS : USUAL_LOOKBACK_NS;
+	u64 lookback_ns = request->options.lookback_ns == UINT64_MAX ? usual_ns : request->options.lookback_ns;
 
 	*programs = (struct hs_programs){
 		.request = *request,
 		.jobs = g_ptr_array_new_with_free_func(free_job),
 		.directory = g_build_filename(request->workspace, HS_PROGRAMS_FOLDER, NULL),
 		.empty_program = g_build_filename(request->workspace, "empty", NULL),
-		.watches_all = request->run->work_ns / regions->regions->len <= lookback_ns,
+		.watches_all = !has_threads(request) && request->run->work_ns / regions->regions->len <= lookback_ns,
 	};
 	for (u32 i = 0; i < regions->regions->len; i++) {
 		const struct hs_region *region = hs_region_at(regions, i);
@@ -113,6 +120,25 @@ static u64 patience_s(u64 native_ns)
 	return LEAST_PATIENCE_S + MOST_SLOWDOWN * native_ns / HS_NS_PER_S;
 }
 
+static int capture_threads(const struct hs_programs *programs,
+			   const struct hs_program_capture *capture, struct hs_child *child,
+			   struct hs_err *err)
+{
+	const struct hs_programs_request *request = &programs->request;
+	const struct hs_cutting *cutting = &request->run->cutting;
+	hs_auto(hs_symbol_source) struct hs_symbol_source *symbols = hs_symbol_source_new(request->root);
+	struct hs_threaded_build build = {
+		.common = { programs->directory, symbols, capture->reach_bytes, capture->cpu_seconds },
+		.interval_ns = cutting->interval_ns,
+		.window_ns = cutting->interval_ns * (cutting->warmup_intervals + 1),
+		.threads = request->run->threads,
+	};
+
+	if (g_mkdir_with_parents(programs->directory, 0700))
+		return hs_fail_errno(err, NULL, "cannot create %s", programs->directory);
+	return hs_threaded_programs_capture(capture, &build, request->threads, child, err);
+}
+
 int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *child,
 			     struct hs_err *err)
 {
@@ -135,7 +161,7 @@ int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *chil
 
 		job->lookback = job->stops[ENGINE_OPEN];
 	}
-	int ret = hs_program_write_empty(programs->empty_program, err)
+	int ret = has_threads(request) ? capture_threads(programs, &capture, child, err) : hs_program_write_empty(programs->empty_program, err)
 			  ?: hs_programs_capture(&capture, child, err);
 
 	if (!programs->has_captured)
@@ -226,6 +252,8 @@ static void describe_job(const struct hs_program_job *job, struct hs_regions *re
 		.warmup_instruction = job->instructions[ENGINE_OPEN],
 		.start_instruction = job->instructions[ENGINE_START],
 		.end_instruction = job->instructions[ENGINE_END],
+		.start_marker = job->start_marker,
+		.end_marker = job->end_marker,
 	};
 	if (job->probe_share > NOTABLE_PROBE_SHARE)
 		hs_regions_note(

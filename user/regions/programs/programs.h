@@ -17,6 +17,7 @@ struct hs_programs_request {
 	struct hs_cpu_mask *mask;
 	u32 threads; /* of ours; 0 is one per CPU */
 	void (*progress)(double share);
+	const char *root; /* leads to the files that a run has left */
 };
 
 struct hs_programs;

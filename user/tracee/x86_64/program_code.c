@@ -137,6 +137,14 @@ static void emit_count(struct hs_assembly *out, u64 passes)
 	hs_arch_emit_exit_stub(out);
 }
 
+static void emit_shared_count(struct hs_assembly *out, u64 passes)
+{
+	EMIT(out, "\xf0\x48\xff\x0d"); /* lock decq passes */
+	emit_distance(out, passes, 0);
+	EMIT(out, "\x79\x0e"); /* jns past the exit */
+	hs_arch_emit_exit_stub(out);
+}
+
 struct copy {
 	const struct hs_probe *probe;
 	u32 *offsets; /* in a copy, of each instruction, from 1; a first pass finds them */
@@ -205,7 +213,7 @@ void hs_arch_emit_probe(struct hs_assembly *out, const struct hs_probe *probe)
 
 	emit_copy(&trial, &(struct copy){ probe, offsets, head, head });
 	if (probe->passes)
-		emit_count(out, probe->passes);
+		(probe->is_shared ? emit_shared_count : emit_count)(out, probe->passes);
 	for (u32 i = 0; i < probe->copies; i++) {
 		u64 address = out->address + out->code.size;
 

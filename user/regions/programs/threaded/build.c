@@ -1,0 +1,276 @@
+#include "regions/programs/threaded/build.h"
+
+#include "regions/programs/engine.h"
+#include "regions/programs/threaded/probe.h"
+
+#define WHOLE_PAGES ((UINT64_C(16) << 20) / HS_PAGE) /* so few are all kept */
+#define WHOLE_MAPPING_PAGES ((UINT64_C(2) << 20) / HS_PAGE)
+#define NEIGHBOURHOOD (UINT64_C(64) << 10)
+#define NS_PER_STEP_INSTRUCTION 16 /* makes the step about a fiftieth of a region */
+#define LEAST_STEP 4000
+#define LEAST_PATIENCE_S 10
+#define PATIENT_SLOWDOWN 2000
+#define SPARE_THREADS 64
+#define NATIVE_CHECKS 3
+
+struct maker {
+	const struct hs_threaded_build *build;
+	struct hs_program_job *job;
+	struct hs_memory_image *image;
+	struct hs_survey survey;
+	GArray *symbols;
+	char *path;
+};
+
+static void release_maker(struct maker *maker)
+{
+	hs_memory_image_free(maker->image);
+	hs_survey_release(&maker->survey);
+	g_clear_pointer(&maker->symbols, g_array_unref);
+	g_free(maker->path);
+}
+
+static u32 patience_s(const struct hs_threaded_build *build)
+{
+	return LEAST_PATIENCE_S + PATIENT_SLOWDOWN * build->window_ns / HS_NS_PER_S;
+}
+
+static u32 most_threads(const struct hs_threaded_build *build)
+{
+	return 2 * build->threads + SPARE_THREADS;
+}
+
+/* Only a large mapping of a large process loses pages: those far from any that the survey used. */
+static void sort_pages(const struct maker *maker, GArray *held, GArray *missing)
+{
+	g_autoptr(GArray) filled = hs_memory_image_filled_pages(maker->image);
+	const GArray *used = maker->survey.used_pages;
+	const u64 *pages = (const u64 *)filled->data;
+	struct hs_u64map wanted = {};
+
+	for (u32 i = 0; i < used->len; i++)
+		*hs_u64map_at(&wanted, g_array_index(used, u64, i) / NEIGHBOURHOOD) = 1;
+	for (u32 first = 0, end; first < filled->len; first = end) {
+		int index = hs_memory_image_mapping_at(maker->image, pages[first]);
+		u64 limit = index < 0 ? 0
+				      : g_array_index(maker->image->mappings, struct hs_mapping, index).end;
+
+		for (end = first + 1;
+		     end < filled->len &&
+		     (limit ? pages[end] < limit
+			    : pages[end] == pages[end - 1] + HS_PAGE &&
+				      hs_memory_image_mapping_at(maker->image, pages[end]) < 0);)
+			end++;
+		bool is_whole = filled->len <= WHOLE_PAGES || end - first <= WHOLE_MAPPING_PAGES;
+
+		for (u32 i = first; i < end; i++)
+			g_array_append_vals(is_whole || hs_u64map_get(&wanted, pages[i] / NEIGHBOURHOOD)
+						    ? held
+						    : missing,
+					    &pages[i], 1);
+	}
+	hs_u64map_release(&wanted);
+	g_array_append_vals(held, used->data, used->len); /* zeros too, since they are warmed */
+	hs_addresses_settle(held);
+}
+
+static int write_program(struct maker *maker, const struct hs_placed_probe *probe,
+			 u64 *passes_offset, struct hs_err *err)
+{
+	g_autoptr(GArray) held = g_array_new(false, false, sizeof(u64));
+	g_autoptr(GArray) missing = g_array_new(false, false, sizeof(u64));
+
+	sort_pages(maker, held, missing);
+	return hs_restart_write(
+		&(struct hs_restart){
+			.image = maker->image,
+			.registers = maker->survey.registers,
+			.held = held,
+			.missing = missing,
+			.generation = 1,
+			.patience_s = patience_s(maker->build),
+			.probe = probe->address,
+			.passes = probe->passes,
+			.window = &maker->survey.window,
+			.contents = { .symbols = maker->symbols,
+				      .reach_bytes = maker->build->common.reach_bytes,
+				      .unseen_bytes = maker->job->unseen_bytes },
+		},
+		maker->path, passes_offset, err);
+}
+
+/* Finds which passes of the probe come just before the region's own markers. */
+static int count_passes(const struct maker *maker, const struct hs_placed_probe *probe,
+			struct engine_totals totals[ENGINE_END + 1], struct hs_err *err)
+{
+	hs_auto_engine_job struct hs_engine_job run;
+	g_autoptr(GBytes) report = NULL;
+	struct engine_record record;
+	const u8 *payload;
+	int status;
+
+	hs_engine_job_init(&run);
+	run.cpu_seconds = maker->build->common.cpu_seconds;
+	run.more_threads = most_threads(maker->build);
+	hs_engine_site(&run, &probe->address, 1); /* the first site, whose executions are reported */
+	for (u32 role = ENGINE_START; role <= ENGINE_END; role++) {
+		const GArray *aliases = probe->aliases[role];
+
+		if (maker->survey.counts[role] > 0)
+			g_array_append_vals(
+				run.stops,
+				&(struct engine_stop){
+					.site = hs_engine_site(&run, (const u64 *)aliases->data,
+							       aliases->len),
+					.role = role,
+					.count = maker->survey.counts[role] },
+				1);
+	}
+	int ret = hs_engine_run(&run, maker->path, &report, &status, err);
+
+	if (ret)
+		return ret;
+	struct hs_cursor records =
+		hs_cursor_over(g_bytes_get_data(report, NULL), g_bytes_get_size(report));
+
+	while (hs_engine_next_record(&records, &record, &payload))
+		if (record.kind == ENGINE_REACHED)
+			memcpy(&totals[record.a], payload, sizeof(*totals));
+	return 0;
+}
+
+/* A region with no warm-up starts as the threads are let go. */
+static struct hs_program_marker own_marker(const struct maker *maker, enum engine_role role)
+{
+	if (maker->survey.counts[role] <= 0)
+		return (struct hs_program_marker){ THREADS_RELEASE, 1 };
+	return (struct hs_program_marker){ maker->job->addresses[role], maker->survey.counts[role] };
+}
+
+static void check(const struct maker *maker)
+{
+	for (int i = 0; i < NATIVE_CHECKS && maker->job->is_done; i++)
+		hs_program_check_natively(&maker->build->common, maker->job, maker->path);
+}
+
+static int make_with_probe(struct maker *maker, const struct hs_probe_place *place,
+			   const struct hs_placed_probe *probe, struct hs_err *err)
+{
+	const u64 *instructions = maker->survey.instructions;
+	struct engine_totals totals[ENGINE_END + 1] = {};
+	struct hs_program_job *job = maker->job;
+	u64 offset = 0;
+	int ret = write_program(maker, probe, &offset, err) ?: count_passes(maker, probe, totals, err);
+	u64 before = totals[ENGINE_START].first_site_executions;
+	u64 passes = totals[ENGINE_END].first_site_executions;
+
+	if (ret || totals[ENGINE_END].instructions <= totals[ENGINE_START].instructions) {
+		hs_job_fail(job, "its program did not reach its end in the engine");
+		return ret;
+	}
+	job->start_marker = own_marker(maker, ENGINE_START);
+	job->end_marker = own_marker(maker, ENGINE_END);
+	if (place->address != job->end_marker.address || place->copies > 1)
+		job->end_marker = (struct hs_program_marker){ probe->address, passes + 1 };
+	if (place->marks_start && maker->survey.counts[ENGINE_START] > 0)
+		job->start_marker = (struct hs_program_marker){ probe->address, before + 1 };
+	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
+			   (double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
+	job->is_done = !place->marks_start || before < passes;
+	ret = hs_program_set_passes(maker->path, offset, job->end_marker.count - 1, err);
+	if (!ret)
+		check(maker);
+	return ret;
+}
+
+static int make_to_marker(struct maker *maker, struct hs_err *err)
+{
+	struct hs_probe_place places[2];
+	int ret = 0;
+
+	hs_probe_choose(maker->image, &maker->survey, maker->job->addresses, &places[0], &places[1]);
+	hs_job_fail(maker->job, "there is no room for the probe that ends its program");
+	for (size_t i = 0; i < G_N_ELEMENTS(places) && !ret && !maker->job->is_done; i++) {
+		struct hs_placed_probe probe;
+
+		if (!places[i].address)
+			continue;
+		if (hs_probe_place(maker->image, &places[i], maker->job->addresses, &probe))
+			ret = make_with_probe(maker, &places[i], &probe, err);
+		hs_probe_remove(maker->image, &probe);
+	}
+	return ret;
+}
+
+static int make_to_exit(struct maker *maker, struct hs_err *err)
+{
+	u64 unused;
+	int ret = write_program(maker, &(struct hs_placed_probe){}, &unused, err);
+
+	maker->job->start_marker = own_marker(maker, ENGINE_START);
+	maker->job->is_done = !ret;
+	check(maker);
+	return ret;
+}
+
+static int make(struct maker *maker, struct hs_threads_snapshot *snapshot, struct hs_err *err)
+{
+	const struct hs_threaded_build *build = maker->build;
+	struct hs_program_job *job = maker->job;
+	bool is_whole = false;
+	struct hs_err why;
+
+	if (hs_restart_prepare(maker->image, snapshot, &why)) {
+		hs_job_fail(job, "%s", why.cause);
+		return 0;
+	}
+	g_autoptr(GArray) filled = hs_memory_image_filled_pages(maker->image);
+	struct hs_survey_request request = {
+		.path = maker->path,
+		.reach_bytes = build->common.reach_bytes,
+		.cpu_seconds = build->common.cpu_seconds,
+		.step = CLAMP(build->interval_ns / NS_PER_STEP_INSTRUCTION, LEAST_STEP, UINT32_MAX),
+		.most_threads = most_threads(build),
+		.patience_s = patience_s(build),
+		.has_long_tail = filled->len > WHOLE_PAGES,
+	};
+	int ret = hs_survey_run(&request, snapshot, maker->image, &maker->survey, &is_whole, err);
+
+	if (ret || !is_whole)
+		return ret;
+	job->unseen_bytes = job->lookback.execution ? filled->len * HS_PAGE : 0;
+	maker->symbols = hs_symbols_of_window(build->common.symbols, &maker->survey.window,
+					      snapshot->copy.mappings);
+	return job->addresses[ENGINE_END] ? make_to_marker(maker, err) : make_to_exit(maker, err);
+}
+
+static void note_lacking(const struct maker *maker)
+{
+	for (u32 i = 0; i < maker->survey.window.blocks->len; i++) {
+		const struct hs_window_block *block = hs_window_block_at(&maker->survey.window, i);
+		g_autofree u8 *code = g_malloc(block->size);
+
+		if (!block->executions[ENGINE_AT_END])
+			continue;
+		hs_memory_image_read(maker->image, block->address, code, block->size);
+		hs_job_note_lacking(maker->job, code, block->size);
+	}
+}
+
+int hs_threaded_program_build(const struct hs_threaded_build *build,
+			      struct hs_threads_snapshot *snapshot, struct hs_err *err)
+{
+	__attribute__((cleanup(release_maker))) struct maker maker = {
+		.build = build,
+		.job = snapshot->job,
+		.image = hs_memory_image_new(&snapshot->copy.remote, snapshot->copy.mappings),
+		.path = g_strdup_printf("%s/%u", build->common.directory, snapshot->job->id),
+	};
+	int ret = make(&maker, snapshot, err);
+
+	if (ret || !maker.job->is_done)
+		unlink(maker.path);
+	else
+		note_lacking(&maker);
+	return ret;
+}

@@ -1,0 +1,228 @@
+#include "regions/programs/threaded/probe.h"
+
+#include <math.h>
+
+#define LONGEST_BLOCK 1024 /* bytes */
+#define LONGEST_LOOP 1024
+#define MOST_COPIES 64
+#define MOST_UNROLLED_BYTES 8192
+#define SPIN_REACH 64
+#define NEAR 4096
+/* Costs are shares of the region's time. */
+#define UNROLLING_COST 0.01 /* of the most bytes, to the branch predictor and the caches */
+#define MOVING_COST 0.001
+#define DISTANCE_COST 0.01 /* code far from the marker may be another thread's, in another run */
+
+struct candidate {
+	struct hs_probe_place place;
+	double cost;
+};
+
+struct chooser {
+	const struct hs_survey *survey;
+	const u64 *markers;
+	struct hs_mapped_code code;
+	GArray *spins; /* addresses of blocks */
+	GArray *candidates;
+};
+
+static u32 first_block_from(const struct hs_window *window, u64 address)
+{
+	u32 low = 0, high = window->blocks->len;
+
+	while (low < high)
+		if (hs_window_block_at(window, (low + high) / 2)->address >= address)
+			high = (low + high) / 2;
+		else
+			low = (low + high) / 2 + 1;
+	return low;
+}
+
+/* Of one instruction. */
+static double executions(const struct chooser *chooser, u64 address, enum engine_survey_stage from,
+			 enum engine_survey_stage to)
+{
+	const struct hs_window *window = &chooser->survey->window;
+	u64 sum = 0;
+
+	for (u32 i = first_block_from(window, address + 1); i--;) {
+		const struct hs_window_block *block = hs_window_block_at(window, i);
+
+		if (address - block->address >= LONGEST_BLOCK)
+			break;
+		if (address - block->address < block->size)
+			sum += block->executions[to] - block->executions[from];
+	}
+	return (double)sum;
+}
+
+/* An unrolled loop passes its probe each time that it is entered, and after its last copy. */
+static double passes(const struct chooser *chooser, const struct hs_probe_place *place,
+		     enum engine_survey_stage from, enum engine_survey_stage to)
+{
+	double turns = executions(chooser, place->address, from, to);
+
+	return MIN(turns, turns / place->copies +
+				  executions(chooser, place->address + place->size, from, to));
+}
+
+static void consider(struct chooser *chooser, struct hs_probe_place place)
+{
+	const u64 *instructions = chooser->survey->instructions;
+	u64 start = chooser->markers[ENGINE_START], end = chooser->markers[ENGINE_END];
+	double count = passes(chooser, &place, ENGINE_AT_START, ENGINE_AT_END);
+	double cost = HS_SHARED_PROBE_INSTRUCTIONS * count /
+		      (double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
+
+	if (place.address != end || place.copies > 1) {
+		/* The boundaries move to the next pass, which must come soon. */
+		place.marks_start = start == end || start - place.address < place.size;
+		if (count < 1 || passes(chooser, &place, ENGINE_AT_END, ENGINE_AFTER_END) < 1 ||
+		    (place.marks_start &&
+		     passes(chooser, &place, ENGINE_AT_START, ENGINE_AFTER_START) < 1))
+			return;
+		cost += MOVING_COST + 0.25 / count +
+			UNROLLING_COST * (place.copies - 1) * place.size / MOST_UNROLLED_BYTES +
+			DISTANCE_COST * (place.address - end + NEAR > 2 * NEAR);
+	}
+	g_array_append_vals(chooser->candidates, &(struct candidate){ place, cost }, 1);
+}
+
+static void consider_block(struct chooser *chooser, const struct hs_window_block *block)
+{
+	bool spins;
+	u64 head = hs_arch_block_target(&chooser->code, block->address, block->size, &spins);
+	u64 loop_size = block->address + block->size - head;
+
+	if (spins)
+		g_array_append_val(chooser->spins, block->address);
+	consider(chooser,
+		 (struct hs_probe_place){ .address = block->address, .size = HS_JUMP_BYTES, .copies = 1 });
+	if (head < chooser->code.address || loop_size < HS_JUMP_BYTES || loop_size > LONGEST_LOOP)
+		return;
+	for (u32 copies = 2; copies <= MIN(MOST_COPIES, MOST_UNROLLED_BYTES / loop_size); copies *= 2)
+		consider(chooser, (struct hs_probe_place){ head, loop_size, copies, false });
+}
+
+/* Sets the size of one that is no loop. */
+static bool fits(const struct chooser *chooser, struct hs_probe_place *place)
+{
+	u32 room = hs_arch_probe_room(&chooser->code, place->address);
+
+	for (u32 i = 0; place->address != chooser->markers[ENGINE_END] && i < chooser->spins->len; i++)
+		if (g_array_index(chooser->spins, u64, i) - (place->address - SPIN_REACH) <
+		    place->size + 2 * SPIN_REACH)
+			return false;
+	if (place->copies == 1)
+		place->size = room;
+	return room && room <= place->size;
+}
+
+static int by_cost(const void *left, const void *right)
+{
+	return HS_COMPARE(((const struct candidate *)left)->cost,
+			  ((const struct candidate *)right)->cost);
+}
+
+static void find_candidates(struct chooser *chooser)
+{
+	const struct hs_window *window = &chooser->survey->window;
+	const GArray *threads = chooser->survey->registers;
+	struct hs_mapped_code *code = &chooser->code;
+
+	hs_arch_find_entries(code);
+	for (u32 i = 0; i < threads->len; i++)
+		*hs_u64map_at(&code->entries, g_array_index(threads, struct engine_registers, i).pc) = 1;
+	for (u32 i = first_block_from(window, code->address);
+	     i < first_block_from(window, code->address + code->size); i++) {
+		const struct hs_window_block *block = hs_window_block_at(window, i);
+
+		*hs_u64map_at(&code->entries, block->address) = 1;
+		consider_block(chooser, block);
+	}
+	g_array_sort(chooser->candidates, by_cost);
+}
+
+void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey *survey,
+		     const u64 markers[ENGINE_END + 1], struct hs_probe_place *best,
+		     struct hs_probe_place *direct)
+{
+	int mapping = hs_memory_image_mapping_at(image, markers[ENGINE_END]);
+	g_autoptr(GArray) spins = g_array_new(false, false, sizeof(u64));
+	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
+
+	*best = *direct = (struct hs_probe_place){};
+	if (mapping < 0)
+		return;
+	struct chooser chooser = {
+		survey, markers,
+		hs_mapped_code_of(image, &g_array_index(image->mappings, struct hs_mapping, mapping)), spins,
+		candidates
+	};
+
+	find_candidates(&chooser);
+	/* A counter has been there, so it is known to fit. */
+	*direct = (struct hs_probe_place){ .address = markers[ENGINE_END], .copies = 1 };
+	while (direct->size < HS_JUMP_BYTES)
+		direct->size += hs_arch_decode_at(chooser.code.bytes + (direct->address + direct->size -
+									chooser.code.address),
+						  LONGEST_BLOCK, 0)
+					.size
+				?: HS_JUMP_BYTES;
+	for (u32 i = 0; i < candidates->len && !best->address; i++) {
+		struct hs_probe_place place = g_array_index(candidates, struct candidate, i).place;
+
+		if (place.address == direct->address && place.copies == 1)
+			break;
+		if (fits(&chooser, &place))
+			*best = place;
+	}
+	hs_mapped_code_release(&chooser.code);
+}
+
+bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *place,
+		    const u64 markers[ENGINE_END + 1], struct hs_placed_probe *placed)
+{
+	/* A branch of two bytes grows to six, and the count has a page to itself. */
+	u64 room = hs_memory_image_room_near(image, place->address,
+					     2 * HS_PAGE + 4 * (u64)place->size * place->copies);
+	g_autofree u8 *code = g_malloc(place->size);
+	struct hs_probe probe = { .passes = room,
+				  .is_shared = true,
+				  .code = code,
+				  .start = place->address,
+				  .size = place->size,
+				  .copies = place->copies };
+	struct hs_assembly stub = { .address = room + HS_PAGE }, jump = { .address = place->address };
+
+	*placed = (struct hs_placed_probe){ .address = stub.address, .passes = room, .site = place->address };
+	hs_memory_image_read(image, place->address, code, place->size);
+	memcpy(placed->displaced, code, sizeof(placed->displaced));
+	for (int role = 0; role <= ENGINE_END; role++) {
+		probe.markers[role] = markers[role];
+		probe.aliases[role] = placed->aliases[role] = g_array_new(false, false, sizeof(u64));
+		/* Its jump is the probe's way in, and no execution of the marker. */
+		if (markers[role] != place->address)
+			g_array_append_val(probe.aliases[role], markers[role]);
+	}
+	hs_arch_emit_probe(&stub, &probe);
+	hs_arch_emit_jump(&jump, stub.address);
+	bool fits_there = room && !stub.has_failed && !jump.has_failed;
+
+	if (fits_there) {
+		placed->size = stub.code.size;
+		hs_memory_image_map_zeros(image, stub.address, stub.code.size);
+		hs_memory_image_write(image, stub.address, stub.code.data, stub.code.size);
+		hs_memory_image_write(image, place->address, jump.code.data, jump.code.size);
+	}
+	hs_buffer_release(&stub.code);
+	hs_buffer_release(&jump.code);
+	return fits_there;
+}
+
+void hs_probe_remove(struct hs_memory_image *image, struct hs_placed_probe *placed)
+{
+	hs_memory_image_write(image, placed->site, placed->displaced, sizeof(placed->displaced));
+	for (int role = 0; role <= ENGINE_END; role++)
+		g_array_unref(placed->aliases[role]);
+}
