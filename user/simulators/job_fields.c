@@ -82,6 +82,8 @@ static const char *program_field(struct hs_export *export, const struct hs_regio
 		return NULL;
 	if (!strcmp(name, "program"))
 		return hs_export_text(export, "%s/%s", export->result, program->path);
+	if (program->warmup_marker.count) /* with threads, instructions are not counted */
+		return NULL;
 	return count_text(export, g_str_has_prefix(name, "warmup")  ? program->warmup_instruction
 				  : g_str_has_prefix(name, "start") ? program->start_instruction
 								    : program->end_instruction);

@@ -55,7 +55,7 @@ struct hs_region_program {
 				 */
 	u64 start_instruction, end_instruction;
 	/* With threads, these stand in place of the counts. */
-	struct hs_program_marker start_marker, end_marker;
+	struct hs_program_marker warmup_marker, start_marker, end_marker;
 };
 
 struct hs_region_code {

@@ -217,6 +217,7 @@ static struct hs_region_program read_program(struct reader *reader, const json_t
 		.warmup_instruction = get_count(reader, json, "warmup_instruction", INT64_MAX),
 		.start_instruction = get_count(reader, json, "start_instruction", INT64_MAX),
 		.end_instruction = get_count(reader, json, "end_instruction", INT64_MAX),
+		.warmup_marker = read_program_marker(reader, member(json, "warmup_marker")),
 		.start_marker = read_program_marker(reader, member(json, "start_marker")),
 		.end_marker = read_program_marker(reader, member(json, "end_marker")),
 	};

@@ -27,7 +27,7 @@ struct hs_program_job {
 	char *failure; /* else why not */
 	u64 instructions[ENGINE_END + 1]; /* of the program, up to each stop */
 	struct engine_totals work; /* of the region itself */
-	struct hs_program_marker start_marker, end_marker; /* in their place, with threads */
+	struct hs_program_marker markers[ENGINE_END + 1]; /* in their place, with threads */
 	double probe_share; /* of its instructions */
 	GPtrArray *lacking; /* names of instructions that it runs, and that gem5 has not */
 };

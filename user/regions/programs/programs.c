@@ -252,8 +252,9 @@ static void describe_job(const struct hs_program_job *job, struct hs_regions *re
 		.warmup_instruction = job->instructions[ENGINE_OPEN],
 		.start_instruction = job->instructions[ENGINE_START],
 		.end_instruction = job->instructions[ENGINE_END],
-		.start_marker = job->start_marker,
-		.end_marker = job->end_marker,
+		.warmup_marker = job->markers[ENGINE_OPEN],
+		.start_marker = job->markers[ENGINE_START],
+		.end_marker = job->markers[ENGINE_END],
 	};
 	if (job->probe_share > NOTABLE_PROBE_SHARE)
 		hs_regions_note(

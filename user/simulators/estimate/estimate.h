@@ -6,6 +6,7 @@
 
 #define HS_INSTRUCTIONS "instructions"
 #define HS_CYCLES "cycles"
+#define HS_SECONDS "seconds" /* elapsed, whereas cycles are work, summed over cores */
 
 struct hs_result_column {
 	char *name;

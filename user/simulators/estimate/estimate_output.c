@@ -41,6 +41,8 @@ static void print_figure(FILE *out, const struct hs_figure *figure, int width, d
 	fprintf(out, fabs(figure->value) >= 1e6 ? "%s %18.0f" : "%s %18.6g", name, figure->value);
 	if (figure->is_ratio)
 		fputs("  a ratio: weighted mean", out);
+	else if (!strcmp(figure->name, HS_SECONDS))
+		fputs("  elapsed; the other totals are work, summed over cores", out);
 	else if (isfinite(figure->per_kilo_instruction) && strcmp(figure->name, HS_CYCLES) != 0)
 		fprintf(out, "  %.4g per 1000 instructions", figure->per_kilo_instruction);
 	if (fabs(figure->missing_weight - usual_missing) > 1e-9)

@@ -100,7 +100,7 @@ int hs_results_add_output(struct hs_results *results, const char *name, const ch
 	hs_results_column(results, HS_INSTRUCTIONS)[region] = statistics.instructions;
 	hs_results_column(results, HS_CYCLES)[region] = statistics.cycles;
 	if (isfinite(statistics.seconds))
-		hs_results_column(results, "seconds")[region] = statistics.seconds;
+		hs_results_column(results, HS_SECONDS)[region] = statistics.seconds;
 	for (; patterns && *patterns; patterns++)
 		take_pattern(results, simulator, &statistics, region, *patterns);
 	return 0;

@@ -70,9 +70,22 @@ static void set_spans(GString *file, const struct hs_regions *regions)
 	set_value(file, "SPANS", g_string_append(spans, "}")->str);
 }
 
+static void append_markers(GString *python, const struct hs_region *region)
+{
+	const struct hs_program_marker markers[] = { region->program.warmup_marker,
+						     region->program.start_marker,
+						     region->program.end_marker };
+
+	g_string_append_printf(python, "    %u: [", region->id);
+	for (size_t i = 0; i < G_N_ELEMENTS(markers) && markers[i].count; i++)
+		g_string_append_printf(python, "%s(%#" PRIx64 ", %" PRIu64 ")", i ? ", " : "",
+				       markers[i].address, markers[i].count);
+	g_string_append(python, "],\n");
+}
+
 static void set_programs(GString *file, const struct hs_regions *regions)
 {
-	g_autoptr(GString) programs = g_string_new("{\n");
+	g_autoptr(GString) programs = g_string_new("{\n"), markers = g_string_new("{\n");
 
 	for (size_t i = 0; i < regions->regions->len; i++) {
 		const struct hs_region *region = hs_region_at(regions, i);
@@ -80,6 +93,8 @@ static void set_programs(GString *file, const struct hs_regions *regions)
 
 		if (!program->path)
 			continue;
+		if (program->warmup_marker.count)
+			append_markers(markers, region);
 		g_string_append_printf(programs, "    %u: (", region->id);
 		append_python_text(programs, program->path);
 		g_string_append_printf(programs, ", %" PRIu64 ", %" PRIu64 ", %" PRIu64 "),\n",
@@ -87,6 +102,7 @@ static void set_programs(GString *file, const struct hs_regions *regions)
 				       program->end_instruction);
 	}
 	set_value(file, "PROGRAMS", g_string_append(programs, "}")->str);
+	set_value(file, "MARKERS", g_string_append(markers, "}")->str);
 }
 
 static void set_limits(GString *file, const struct hs_regions *regions, const GArray *marked)

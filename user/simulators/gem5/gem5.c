@@ -54,6 +54,39 @@ static bool describe_programs(struct hs_export *export, const GArray *marked)
 	return only_checkpoint;
 }
 
+static void export_markers(struct hs_export *export)
+{
+	GString *csv = g_string_assign(hs_export_file(export, "programs.csv"),
+				       "region,program,warmup_address,warmup_count,start_address,"
+				       "start_count,end_address,end_count\n");
+
+	for (size_t i = 0; i < export->regions->regions->len; i++) {
+		const struct hs_region *region = hs_region_at(export->regions, i);
+		const struct hs_region_program *at = &region->program;
+		const struct hs_program_marker markers[] = { at->warmup_marker, at->start_marker,
+							     at->end_marker };
+
+		if (!at->path)
+			continue;
+		g_string_append_printf(csv, "%u,%s", region->id, at->path);
+		for (size_t j = 0; j < G_N_ELEMENTS(markers); j++)
+			if (markers[j].count)
+				g_string_append_printf(csv, ",%#" PRIx64 ",%" PRIu64,
+						       markers[j].address, markers[j].count);
+			else
+				g_string_append(csv, ",,");
+		g_string_append_c(csv, '\n');
+	}
+}
+
+static bool has_threaded_programs(const struct hs_regions *regions)
+{
+	for (size_t i = 0; i < regions->regions->len; i++)
+		if (hs_region_at(regions, i)->program.warmup_marker.count)
+			return true;
+	return false;
+}
+
 static void export_counts(struct hs_export *export)
 {
 	GString *csv = g_string_assign(
@@ -87,7 +120,7 @@ static int make(struct hs_export *export, struct hs_err *err)
 	hs_export_next(export, "# Describe the machine that you study in %s",
 		       hs_export_path(export, "machine.py"));
 	if (has_programs)
-		export_counts(export);
+		(has_threaded_programs(export->regions) ? export_markers : export_counts)(export);
 	if (!has_programs || describe_programs(export, marked))
 		hs_export_next(export, "gem5.opt %s checkpoint%s", script, command);
 	hs_export_next(export, "seq %u | parallel -q gem5.opt -d %s/{} %s {}%s",

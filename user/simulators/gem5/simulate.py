@@ -20,6 +20,8 @@ from pathlib import Path
 from typing import Any, Dict, List, NoReturn, Optional, Set, Tuple, Union
 
 import m5
+from m5.objects import PcCountTrackerManager
+from m5.params import PcCountPair
 from gem5.components.boards.mem_mode import MemMode
 from gem5.components.cachehierarchies.classic.no_cache import NoCache
 from gem5.components.processors.base_cpu_processor import BaseCPUProcessor
@@ -45,6 +47,9 @@ ENDS_AT_EXIT: List[int] = []
 SPANS: Dict[int, Tuple[int, int, int]] = {}
 # By region: its program, and the instructions up to its warm-up, its start and its end.
 PROGRAMS: Dict[int, Tuple[str, int, int, int]] = {}
+# With threads, in place of those counts: an address, and which execution of it over all threads.
+# A region that ends at the exit has no third.
+MARKERS: Dict[int, List[Tuple[int, int]]] = {}
 # By region: more instructions than can lie between its checkpoint and its end marker.
 LIMITS: Dict[int, int] = {}
 
@@ -130,9 +135,8 @@ def check_status(run: Run) -> None:
         fail(f"the program exited with status {status}")
 
 
-def simulate_program(region: int) -> None:
+def start_program(region: int) -> Tuple[Run, SwitchableProcessor]:
     """A simple CPU runs the part that only fills the caches. Ruby's ignore an atomic one."""
-    _, warmup, start, end = PROGRAMS[region]
     caches = machine["make_caches"]()
     cores = {"warming": fast_cores(CPUTypes.TIMING if caches.is_ruby() else CPUTypes.ATOMIC),
              "cores": detailed_cores()}
@@ -140,7 +144,37 @@ def simulate_program(region: int) -> None:
     board = machine["make_board"](processor, caches)
     board.set_mem_mode(MemMode.TIMING if caches.is_ruby() else MemMode.ATOMIC)
     board.set_se_binary_workload(binary=BinaryResource(str(program_path(region))))
-    run = Run(board, cores["warming"] + cores["cores"])
+    if region in MARKERS:
+        targets = [PcCountPair(*marker) for marker in MARKERS[region]]
+        manager = PcCountTrackerManager(targets=targets)
+        for core in cores["warming"] + cores["cores"]:
+            core.add_pc_tracker_probe(targets, manager)
+    return Run(board, cores["warming"] + cores["cores"]), processor
+
+
+def simulate_threads(region: int) -> None:
+    """The cores are switched while there is one thread: gem5 cannot hand over a cloned one."""
+    run, processor = start_program(region)
+
+    def reach(name: str) -> None:
+        if run.next_event() != ExitEvent.SIMPOINT_BEGIN:
+            check_status(run)
+            fail(f"the program ended before the {name} of region {region}")
+
+    reach("warm-up")
+    processor.switch_to_processor("cores")
+    reach("start")
+    m5.stats.reset()
+    if len(MARKERS[region]) > 2:
+        reach("end")
+    else:
+        run.next_event()
+        check_status(run)
+
+
+def simulate_program(region: int) -> None:
+    _, warmup, start, end = PROGRAMS[region]
+    run, processor = start_program(region)
     is_running = run.advance(warmup)
     if is_running:
         processor.switch_to_processor("cores")
@@ -287,7 +321,9 @@ def simulate(region: int, restores: bool) -> None:
     atexit.register(append_to_statistics, f"# hwsamp regions {FINGERPRINT} region {region}")
     # gem5 aborts when a program faults. This leaves a trace of that for 'hwsamp estimate'.
     faulthandler.enable(os.open(STATISTICS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
-    if region in PROGRAMS and not restores:
+    if region in MARKERS and not restores:
+        simulate_threads(region)
+    elif region in PROGRAMS and not restores:
         simulate_program(region)
     elif SPANS:
         restore_instructions(region)

@@ -168,16 +168,16 @@ static int make_with_probe(struct maker *maker, const struct hs_probe_place *pla
 		hs_job_fail(job, "its program did not reach its end in the engine");
 		return ret;
 	}
-	job->start_marker = own_marker(maker, ENGINE_START);
-	job->end_marker = own_marker(maker, ENGINE_END);
-	if (place->address != job->end_marker.address || place->copies > 1)
-		job->end_marker = (struct hs_program_marker){ probe->address, passes + 1 };
+	job->markers[ENGINE_START] = own_marker(maker, ENGINE_START);
+	job->markers[ENGINE_END] = own_marker(maker, ENGINE_END);
+	if (place->address != job->markers[ENGINE_END].address || place->copies > 1)
+		job->markers[ENGINE_END] = (struct hs_program_marker){ probe->address, passes + 1 };
 	if (place->marks_start && maker->survey.counts[ENGINE_START] > 0)
-		job->start_marker = (struct hs_program_marker){ probe->address, before + 1 };
+		job->markers[ENGINE_START] = (struct hs_program_marker){ probe->address, before + 1 };
 	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
 			   (double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
 	job->is_done = !place->marks_start || before < passes;
-	ret = hs_program_set_passes(maker->path, offset, job->end_marker.count - 1, err);
+	ret = hs_program_set_passes(maker->path, offset, job->markers[ENGINE_END].count - 1, err);
 	if (!ret)
 		check(maker);
 	return ret;
@@ -207,7 +207,7 @@ static int make_to_exit(struct maker *maker, struct hs_err *err)
 	u64 unused;
 	int ret = write_program(maker, &(struct hs_placed_probe){}, &unused, err);
 
-	maker->job->start_marker = own_marker(maker, ENGINE_START);
+	maker->job->markers[ENGINE_START] = own_marker(maker, ENGINE_START);
 	maker->job->is_done = !ret;
 	check(maker);
 	return ret;
@@ -238,6 +238,7 @@ static int make(struct maker *maker, struct hs_threads_snapshot *snapshot, struc
 
 	if (ret || !is_whole)
 		return ret;
+	job->markers[ENGINE_OPEN] = (struct hs_program_marker){ THREADS_START, 1 };
 	job->unseen_bytes = job->lookback.execution ? filled->len * HS_PAGE : 0;
 	maker->symbols = hs_symbols_of_window(build->common.symbols, &maker->survey.window,
 					      snapshot->copy.mappings);

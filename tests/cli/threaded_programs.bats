@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables of its own
+load ../common
+load ../programs
+
+setup_file() {
+	gcc -O2 -fopenmp -o "$BATS_FILE_TMPDIR/team" "$TOP/tests/workloads/team.c"
+}
+
+# Writes what the judge counts between a region's markers to judge.json.
+judge_region() {
+	mapfile -t markers < <(jq -r ".regions[$1].program | .start_marker, .end_marker | values |
+		\"--boundary=:\(.address):\(.count)\"" out/regions.json)
+	"$REFSIM" --json "${markers[@]}" -- "out/$(jq -r ".regions[$1].program.path" out/regions.json)" |
+		jq '[.boundaries[].counters, .total] | .[1].instructions - .[0].instructions' >judge.json
+}
+
+@test "OpenMP regions run from marker to marker, with passive or active waiting" {
+	for policy in active passive; do
+		OMP_NUM_THREADS=2 OMP_WAIT_POLICY=$policy GOMP_SPINCOUNT=1000 \
+			make_programs --max-k 2 --lookback 1ms -- "$BATS_FILE_TMPDIR/team" 400
+	done
+	expect_json out/regions.json '.notes | all(contains("probe") | not)'
+	expect_json out/regions.json '.regions | all(.program | .start_instruction == null and
+		.warmup_marker.count == 1 and .start_marker.count > 0)'
+	judge_region 0
+	expect_json judge.json 'numbers > 10000'
+	hwsamp export out --format gem5
+	grep -x 'CORES: int = 2' out/gem5/simulate.py
+	grep -F "$(jq -r '.regions[0].program.start_marker | "(\(.address), \(.count))"' out/regions.json)" \
+		out/gem5/simulate.py
+	grep '^region,program,warmup_address' out/gem5/programs.csv
+}
+
+@test "threads start, read, block and end in regions that cover the run, which add up to it" {
+	head -c 300000 /dev/urandom >input
+	"$REFSIM" --json -- "$WORKLOADS/relay" input 3 >whole.json
+	make_programs --budget 100 --interval 8ms --lookback 0 -- "$WORKLOADS/relay" input 3 >/dev/null
+	rm input
+	expect_programs
+	expect_json out/regions.json '.regions | first.start.kind == "start" and last.end.kind == "exit" and
+		last.program.end_marker == null'
+	for region in $(jq '.regions | keys[]' out/regions.json); do
+		judge_region "$region"
+		cat judge.json
+	done >parts.json
+	expect_json whole.json --slurpfile parts parts.json '($parts | add) / .total.instructions - 1 | fabs < 0.05'
+}
+
+@test "a threaded program that cannot reach its end exits 86" {
+	OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive \
+		make_programs --max-k 1 --lookback 1ms -- "$BATS_FILE_TMPDIR/team" 400
+	# The probe's atomic count becomes an undefined instruction.
+	python3 - out/programs/1 <<-'END'
+		import re, sys
+		program, changes = re.subn(b"\xf0\x48\xff\x0d(?=....\x79\x0e)", b"\x0f\x0b\x90\x90",
+		                           open(sys.argv[1], "rb").read(), flags=re.DOTALL)
+		assert changes == 1
+		open(sys.argv[1], "wb").write(program)
+	END
+	run -86 out/programs/1
+}
