@@ -114,8 +114,8 @@ static void on_mapped(Addr start, SizeT size, Bool reads, Bool writes, Bool runs
 	flush_filters();
 	for (Addr at = start; at < start + size; at += ENGINE_PAGE) {
 		Bool is_whole = at - at % CHUNK >= start && at - at % CHUNK + CHUNK <= start + size;
-		struct used_page *used = is_whole ? VG_(HT_lookup)(pages, at / ENGINE_PAGE)
-						  : page_at(at, True);
+		struct used_page *used =
+			is_whole ? VG_(HT_lookup)(pages, at / ENGINE_PAGE) : page_at(at, True);
 
 		if (used) {
 			used->page.is_new = True;

@@ -35,7 +35,8 @@ struct engine_job {
 	__u64 reach_lines;
 	__s32 trace_fd, unused; /* if not 0, the program's steps go there, and nothing is counted */
 	__u32 survey_step; /* instructions from a boundary to the stage after it */
-	__u32 has_long_tail; /* of a survey, for a program that will lack the pages that it did not use */
+	__u32 has_long_tail; /* of a survey, for a program that will lack the pages that it did not
+				use */
 };
 
 /* Executions of all addresses of one site add up. Sorted by address. */

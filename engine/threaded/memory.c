@@ -10,15 +10,16 @@
 
 void map_zeros(__u64 start, __u64 size)
 {
-	if (size && SYSTEM(mmap, start, WHOLE_PAGES(size), PROT_READ | PROT_WRITE | PROT_EXEC,
-			   MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE,
-			   -1) != (long)start)
+	if (size &&
+	    SYSTEM(mmap, start, WHOLE_PAGES(size), PROT_READ | PROT_WRITE | PROT_EXEC,
+		   MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE, -1) != (long)start)
 		end_program(false);
 }
 
 static void forget_freed(__u64 start, __u64 end)
 {
-	for (struct threads_range *at = STATE->freed; at < STATE->freed + THREADS_FREED_RANGES; at++)
+	for (struct threads_range *at = STATE->freed; at < STATE->freed + THREADS_FREED_RANGES;
+	     at++)
 		if (at->start < end && start < at->end)
 			*at = (struct threads_range){};
 }
@@ -44,8 +45,8 @@ long map_memory(const __u64 *arguments)
 	if (!size)
 		return -EINVAL;
 	lock();
-	__u64 start = arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE) ? arguments[0]
-								       : find_room(size);
+	__u64 start =
+		arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE) ? arguments[0] : find_room(size);
 
 	forget_freed(start, start + size);
 	unlock();

@@ -49,15 +49,16 @@ long replay(__u64 number, const __u64 *arguments)
 {
 	if (number >= THREADS_CALL_NUMBERS)
 		return -ENOSYS;
-	struct threads_stream *stream = stream_of(threads_key(LOG->keys[number], number, arguments));
+	struct threads_stream *stream =
+		stream_of(threads_key(LOG->keys[number], number, arguments));
 	__u32 taken = ADD(stream->taken, 1);
 
 	if (taken > stream->count && !stream->repeats)
 		park();
 	const struct threads_answer *answer = (const struct threads_answer *)stream->answers +
 					      (taken < stream->count ? taken : stream->count) - 1;
-	long result = number == __NR_mmap && answer->result >= 0 ? map_memory(arguments)
-								 : answer->result;
+	long result =
+		number == __NR_mmap && answer->result >= 0 ? map_memory(arguments) : answer->result;
 
 	for (int i = 0; i < THREADS_OUTPUTS; i++)
 		if (answer->outputs[i].size)

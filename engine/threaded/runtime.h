@@ -73,7 +73,8 @@ __attribute__((noreturn)) void end_thread(void);
 /* waiting.c */
 void lock(void);
 void unlock(void);
-/* For a thread that has outrun the program's inputs or pages. The others may still reach the end. */
+/* For a thread that has outrun the program's inputs or pages. The others may still reach the end.
+ */
 __attribute__((noreturn)) void park(void);
 long futex(const __u64 *arguments);
 long now_ns(int clock);

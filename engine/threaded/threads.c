@@ -88,7 +88,8 @@ long start_thread(const struct frame *frame)
 		*(__u32 *)child_tid = tid;
 	copy_bytes((__u64)copy, (__u64)frame, sizeof(*copy));
 	/* In gem5 a thread that was just joined may not have left its core yet. */
-	for (int i = 0; clone_from_frame(THREAD_FLAGS | CLONE_SETTLS, copy, thread_pointer) < 0; i++)
+	for (int i = 0; clone_from_frame(THREAD_FLAGS | CLONE_SETTLS, copy, thread_pointer) < 0;
+	     i++)
 		if (i == MOST_TRIES)
 			end_program(false);
 	return tid;

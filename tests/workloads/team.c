@@ -17,7 +17,8 @@ static void relax(int step)
 #endif
 	for (int y = 1; y < SIDE - 1; y++)
 		for (int x = 1; x < SIDE - 1; x++)
-			out[y][x] = (in[y - 1][x] + in[y + 1][x] + in[y][x - 1] + in[y][x + 1]) / 4 + 1;
+			out[y][x] =
+				(in[y - 1][x] + in[y + 1][x] + in[y][x - 1] + in[y][x + 1]) / 4 + 1;
 }
 
 static void scramble(void)

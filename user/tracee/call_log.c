@@ -34,9 +34,16 @@ enum {
 };
 
 /* A size of 0 is the call's result. */
-#define FIXED(argument, size) { THREADS_TO_POINTER, argument, size }
-#define BUFFER(argument) { THREADS_TO_BUFFER, argument, 0 }
-#define CALL(name, key, flags, ...) [SYS_##name] = { THREADS_BY_##key, KNOWN | (flags), { __VA_ARGS__ } }
+#define FIXED(argument, size)                      \
+	{                                          \
+		THREADS_TO_POINTER, argument, size \
+	}
+#define BUFFER(argument)                       \
+	{                                      \
+		THREADS_TO_BUFFER, argument, 0 \
+	}
+#define CALL(name, key, flags, ...) \
+	[SYS_##name] = { THREADS_BY_##key, KNOWN | (flags), { __VA_ARGS__ } }
 #define ON_FILE(name, key, flags, ...) CALL(name, key, TAKES_DESCRIPTOR | (flags), __VA_ARGS__)
 
 static const struct rule {
@@ -173,7 +180,8 @@ static struct threads_output output_of(const struct answer *call, int index)
 	u64 result = call->given.result;
 
 	if (rule->size || rule->argument || rule->kind)
-		return (struct threads_output){ 0, rule->size ?: result, rule->kind, rule->argument };
+		return (struct threads_output){ 0, rule->size ?: result, rule->kind,
+						rule->argument };
 	switch (index ? -1 : (s64)call->number) {
 	case SYS_mmap:
 		return (struct threads_output){ 0, call->arguments[1], THREADS_TO_MAPPING, 0 };
@@ -245,8 +253,9 @@ static GBytes *finish(const struct hs_call_log *log, struct answer *call)
 static bool is_logged(u64 number, const uint64_t *arguments)
 {
 	return number < THREADS_CALL_NUMBERS && rules[number].flags &&
-	       (number != SYS_mmap || (!(arguments[3] & MAP_ANONYMOUS) && !(arguments[2] & PROT_EXEC) &&
-				       arguments[1] <= LARGEST_MAPPING));
+	       (number != SYS_mmap ||
+		(!(arguments[3] & MAP_ANONYMOUS) && !(arguments[2] & PROT_EXEC) &&
+		 arguments[1] <= LARGEST_MAPPING));
 }
 
 GBytes *hs_call_log_take(struct hs_call_log *log, pid_t tid)
@@ -310,13 +319,11 @@ static struct keyed key_answer(const struct answer *logged, struct descriptors *
 		*renamed = call.given.result + 1;
 	}
 	return (struct keyed){ threads_key(rule->key, call.number, call.arguments),
-			       rule->flags & REPEATS, call.given, (const u8 *)path + call.path_size };
+			       rule->flags & REPEATS, call.given,
+			       (const u8 *)path + call.path_size };
 }
 
-static int by_key(const void *left, const void *right)
-{
-	return HS_COMPARE(((const struct keyed *)left)->key, ((const struct keyed *)right)->key);
-}
+HS_DEFINE_ORDER(by_key, struct keyed, HS_COMPARE(a->key, b->key))
 
 void hs_call_log_encode(const GPtrArray *answers, struct hs_buffer *out)
 {
@@ -324,7 +331,8 @@ void hs_call_log_encode(const GPtrArray *answers, struct hs_buffer *out)
 	struct descriptors descriptors = { .next = FIRST_NEW_DESCRIPTOR };
 
 	for (u32 i = 0; i < answers->len; i++) {
-		struct keyed keyed = key_answer(g_bytes_get_data(answers->pdata[i], NULL), &descriptors);
+		struct keyed keyed =
+			key_answer(g_bytes_get_data(answers->pdata[i], NULL), &descriptors);
 
 		g_array_append_val(sorted, keyed);
 	}
@@ -340,9 +348,10 @@ void hs_call_log_encode(const GPtrArray *answers, struct hs_buffer *out)
 		struct threads_log *log = (struct threads_log *)out->data;
 
 		if (!i || at[-1].key != at->key)
-			log->streams[log->stream_count++] = (struct threads_stream){
-				.key = at->key, .answers = THREADS_LOG + list, .repeats = at->repeats
-			};
+			log->streams[log->stream_count++] =
+				(struct threads_stream){ .key = at->key,
+							 .answers = THREADS_LOG + list,
+							 .repeats = at->repeats };
 		log->streams[log->stream_count - 1].count++;
 		for (int j = 0; j < THREADS_OUTPUTS; j++) {
 			at->given.outputs[j].bytes = THREADS_LOG + out->size;

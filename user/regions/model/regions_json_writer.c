@@ -77,10 +77,13 @@ static json_t *program_json(const struct hs_region_program *program)
 {
 	if (!program->path)
 		return json_null();
-	return json_pack("{so so so so so so so}", "path", hs_json_text(program->path), "warmup_instruction",
-			 hs_json_known_count(program->warmup_instruction), "start_instruction",
-			 hs_json_known_count(program->start_instruction), "end_instruction",
-			 hs_json_known_count(program->end_instruction), "warmup_marker", program_marker_json(program->warmup_marker), "start_marker", program_marker_json(program->start_marker), "end_marker", program_marker_json(program->end_marker));
+	return json_pack("{so so so so so so so}", "path", hs_json_text(program->path),
+			 "warmup_instruction", hs_json_known_count(program->warmup_instruction),
+			 "start_instruction", hs_json_known_count(program->start_instruction),
+			 "end_instruction", hs_json_known_count(program->end_instruction),
+			 "warmup_marker", program_marker_json(program->warmup_marker),
+			 "start_marker", program_marker_json(program->start_marker), "end_marker",
+			 program_marker_json(program->end_marker));
 }
 
 static json_t *region_json(const struct hs_region *region)

@@ -93,7 +93,8 @@ int hs_program_set_passes(const char *path, u64 offset, u64 passes, struct hs_er
 	return 0;
 }
 
-void hs_program_check_natively(const struct hs_program_build *build, struct hs_program_job *job, char *path)
+void hs_program_check_natively(const struct hs_program_build *build, struct hs_program_job *job,
+			       char *path)
 {
 	int status = hs_run_quietly((char *[]){ path, NULL }, NULL, NULL, build->cpu_seconds);
 

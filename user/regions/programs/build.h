@@ -16,5 +16,6 @@ int hs_program_build(const struct hs_program_build *build, struct hs_program_job
 
 /* Steps of that, which threaded programs share. */
 int hs_program_set_passes(const char *path, u64 offset, u64 passes, struct hs_err *err);
-void hs_program_check_natively(const struct hs_program_build *build, struct hs_program_job *job, char *path);
+void hs_program_check_natively(const struct hs_program_build *build, struct hs_program_job *job,
+			       char *path);
 void hs_job_note_lacking(struct hs_program_job *job, const u8 *code, size_t size);

@@ -88,12 +88,7 @@ static void *unpack_engine(G_GNUC_UNUSED void *nothing)
 
 HS_DEFINE_ORDER(by_address, struct engine_address, HS_COMPARE(a->address, b->address))
 
-static int by_site_and_count(const void *left, const void *right)
-{
-	const struct engine_stop *a = left, *b = right;
-
-	return HS_COMPARE(a->site, b->site) ?: HS_COMPARE(a->count, b->count) ?: HS_COMPARE(a->role, b->role);
-}
+HS_DEFINE_ORDER(by_site_and_count, struct engine_stop, HS_COMPARE(a->site, b->site) ?: HS_COMPARE(a->count, b->count) ?: HS_COMPARE(a->role, b->role))
 
 static bool write_job(struct hs_engine_job *job, int fd)
 {
@@ -117,7 +112,10 @@ int hs_engine_run(struct hs_engine_job *job, const char *program, GBytes **repor
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", engine);
 	g_autofree char *job_option = g_strdup_printf("--job=%d", job_fd);
 	g_autofree char *threads = g_strdup_printf("--max-threads=%u", job->more_threads + 2);
-	const char *argv[] = { path, "--tool=hwsamp", "--command-line-only=yes", "-q", "--vgdb=no", "--fair-sched=yes", threads, job_option, program, NULL };
+	const char *argv[] = { path,	"--tool=hwsamp", "--command-line-only=yes",
+			       "-q",	"--vgdb=no",	 "--fair-sched=yes",
+			       threads, job_option,	 program,
+			       NULL };
 
 	job->header.report_fd = report_fd;
 	if (engine < 0 || report_fd < 0 || !write_job(job, job_fd))

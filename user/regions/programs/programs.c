@@ -56,14 +56,16 @@ struct hs_programs *hs_programs_new(const struct hs_programs_request *request,
 {
 	struct hs_programs *programs = g_new(struct hs_programs, 1);
 	u64 usual_ns = has_threads(request) ? THREADED_LOOKBACK_NS : USUAL_LOOKBACK_NS;
-	u64 lookback_ns = request->options.lookback_ns == UINT64_MAX ? usual_ns : request->options.lookback_ns;
+	u64 lookback_ns = request->options.lookback_ns == UINT64_MAX ? usual_ns
+								     : request->options.lookback_ns;
 
 	*programs = (struct hs_programs){
 		.request = *request,
 		.jobs = g_ptr_array_new_with_free_func(free_job),
 		.directory = g_build_filename(request->workspace, HS_PROGRAMS_FOLDER, NULL),
 		.empty_program = g_build_filename(request->workspace, "empty", NULL),
-		.watches_all = !has_threads(request) && request->run->work_ns / regions->regions->len <= lookback_ns,
+		.watches_all = !has_threads(request) &&
+			       request->run->work_ns / regions->regions->len <= lookback_ns,
 	};
 	for (u32 i = 0; i < regions->regions->len; i++) {
 		const struct hs_region *region = hs_region_at(regions, i);
@@ -126,9 +128,11 @@ static int capture_threads(const struct hs_programs *programs,
 {
 	const struct hs_programs_request *request = &programs->request;
 	const struct hs_cutting *cutting = &request->run->cutting;
-	hs_auto(hs_symbol_source) struct hs_symbol_source *symbols = hs_symbol_source_new(request->root);
+	hs_auto(hs_symbol_source) struct hs_symbol_source *symbols =
+		hs_symbol_source_new(request->root);
 	struct hs_threaded_build build = {
-		.common = { programs->directory, symbols, capture->reach_bytes, capture->cpu_seconds },
+		.common = { programs->directory, symbols, capture->reach_bytes,
+			    capture->cpu_seconds },
 		.interval_ns = cutting->interval_ns,
 		.window_ns = cutting->interval_ns * (cutting->warmup_intervals + 1),
 		.threads = request->run->threads,

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "tracee/markers/slot.h"
 #include "tracee/thread_code.h"
 
@@ -52,14 +53,7 @@ static void prepare_slot(struct hs_slot *slot)
 /* The last of the list is that of the innermost namespace. */
 static u32 own_id(pid_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
-	char *field = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:")
-								     : NULL;
-
-	if (!field)
-		return tid;
-	*strchrnul(field + 1, '\n') = '\0';
-	return g_ascii_strtoull(strrchr(field, '\t'), NULL, 10);
+	return hs_proc_status(tid, "\nNSpid:", 10) ?: (u32)tid;
 }
 
 int hs_thread_stopper_add(struct hs_thread_stopper *stopper, pid_t tid, struct hs_err *err)
@@ -246,9 +240,7 @@ static int read_threads(const struct hs_thread_stopper *stopper, struct hs_threa
 /* The kernel may not yet have told those who join them. */
 static void finish_ended(struct hs_thread_stopper *stopper, const struct hs_remote *copy)
 {
-	for (u32 i = 0; i < stopper->ended->len; i++) {
-		const struct threads_thread *at =
-			&g_array_index(stopper->ended, struct threads_thread, i);
+	hs_for_each(const struct threads_thread, at, stopper->ended) {
 		u32 stored = 0;
 
 		hs_remote_read(copy, at->tid_address, &stored, sizeof(stored));

@@ -15,8 +15,9 @@
 #define STUB_ROOM 96
 #define FLAGS_REACH 32
 #define TRAP 0xcc
-#define PROBE_FLAGS \
-	(ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
+#define PROBE_FLAGS                                                                  \
+	(ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | \
+	 ZYDIS_CPUFLAG_OF)
 
 struct instruction {
 	u64 address;
@@ -58,8 +59,8 @@ static struct instruction decode(const struct hs_mapped_code *code, u64 address)
 
 	return (struct instruction){
 		.address = address,
-		.target = in.raw.imm[0].is_relative ? address + in.length + in.raw.imm[0].value.s
-						    : 0,
+		.target =
+			in.raw.imm[0].is_relative ? address + in.length + in.raw.imm[0].value.s : 0,
 		.size = in.length,
 		.is_movable = kind != ZYDIS_CATEGORY_CALL && kind != ZYDIS_CATEGORY_SYSCALL &&
 			      !is_odd_branch && !is_padding,
@@ -72,10 +73,10 @@ static struct instruction decode(const struct hs_mapped_code *code, u64 address)
 		.sets_number = sets_rax(&in, operands),
 		.is_unlikely = kind == ZYDIS_CATEGORY_IO || kind == ZYDIS_CATEGORY_IOSTRINGOP,
 		.flags_read = in.cpu_flags->tested,
-		.flags_written = may_keep_flags ? 0
-						: in.cpu_flags->modified | in.cpu_flags->set_0 |
-							  in.cpu_flags->set_1 |
-							  in.cpu_flags->undefined,
+		.flags_written = may_keep_flags
+					 ? 0
+					 : in.cpu_flags->modified | in.cpu_flags->set_0 |
+						   in.cpu_flags->set_1 | in.cpu_flags->undefined,
 	};
 }
 
@@ -217,10 +218,10 @@ void hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly 
 		u64 stub = stubs->address + stubs->code.size;
 
 		if (!widen(code, &first, &last)) {
-			hs_arch_disarm_syscall(code->bytes + (g_array_index(sites, struct site, i)
-								      .near[NEAR]
-								      .address -
-							      code->address));
+			hs_arch_disarm_syscall(
+				code->bytes +
+				(g_array_index(sites, struct site, i).near[NEAR].address -
+				 code->address));
 			continue;
 		}
 		for (const struct instruction *in = first; in <= last; in++) {

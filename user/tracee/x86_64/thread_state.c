@@ -46,9 +46,7 @@ static bool is_in_stub(pid_t tid, const GArray *mappings)
 {
 	u64 pc = hs_arch_program_counter(tid);
 
-	for (u32 i = 0; i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
-
+	hs_for_each(const struct hs_mapping, at, mappings) {
 		if (pc - at->start < at->end - at->start)
 			return !*at->path && !at->is_writable &&
 			       (u16)word_at(tid, at->start) == TRAP_RUNTIME;

@@ -48,26 +48,26 @@ static void sort_pages(const struct maker *maker, GArray *held, GArray *missing)
 	const u64 *pages = (const u64 *)filled->data;
 	struct hs_u64map wanted = {};
 
-	for (u32 i = 0; i < used->len; i++)
-		*hs_u64map_at(&wanted, g_array_index(used, u64, i) / NEIGHBOURHOOD) = 1;
+	hs_for_each(const u64, page, used)
+		*hs_u64map_at(&wanted, *page / NEIGHBOURHOOD) = 1;
 	for (u32 first = 0, end; first < filled->len; first = end) {
-		int index = hs_memory_image_mapping_at(maker->image, pages[first]);
-		u64 limit = index < 0 ? 0
-				      : g_array_index(maker->image->mappings, struct hs_mapping, index).end;
+		const struct hs_mapping *mapping =
+			hs_memory_image_mapping_at(maker->image, pages[first]);
 
 		for (end = first + 1;
 		     end < filled->len &&
-		     (limit ? pages[end] < limit
-			    : pages[end] == pages[end - 1] + HS_PAGE &&
-				      hs_memory_image_mapping_at(maker->image, pages[end]) < 0);)
+		     (mapping ? pages[end] < mapping->end
+			      : pages[end] == pages[end - 1] + HS_PAGE &&
+					!hs_memory_image_mapping_at(maker->image, pages[end]));)
 			end++;
 		bool is_whole = filled->len <= WHOLE_PAGES || end - first <= WHOLE_MAPPING_PAGES;
 
 		for (u32 i = first; i < end; i++)
-			g_array_append_vals(is_whole || hs_u64map_get(&wanted, pages[i] / NEIGHBOURHOOD)
-						    ? held
-						    : missing,
-					    &pages[i], 1);
+			g_array_append_vals(
+				is_whole || hs_u64map_get(&wanted, pages[i] / NEIGHBOURHOOD)
+					? held
+					: missing,
+				&pages[i], 1);
 	}
 	hs_u64map_release(&wanted);
 	g_array_append_vals(held, used->data, used->len); /* zeros too, since they are warmed */
@@ -112,7 +112,8 @@ static int count_passes(const struct maker *maker, const struct hs_placed_probe 
 	hs_engine_job_init(&run);
 	run.cpu_seconds = maker->build->common.cpu_seconds;
 	run.more_threads = most_threads(maker->build);
-	hs_engine_site(&run, &probe->address, 1); /* the first site, whose executions are reported */
+	hs_engine_site(&run, &probe->address,
+		       1); /* the first site, whose executions are reported */
 	for (u32 role = ENGINE_START; role <= ENGINE_END; role++) {
 		const GArray *aliases = probe->aliases[role];
 
@@ -144,7 +145,8 @@ static struct hs_program_marker own_marker(const struct maker *maker, enum engin
 {
 	if (maker->survey.counts[role] <= 0)
 		return (struct hs_program_marker){ THREADS_RELEASE, 1 };
-	return (struct hs_program_marker){ maker->job->addresses[role], maker->survey.counts[role] };
+	return (struct hs_program_marker){ maker->job->addresses[role],
+					   maker->survey.counts[role] };
 }
 
 static void check(const struct maker *maker)
@@ -160,7 +162,8 @@ static int make_with_probe(struct maker *maker, const struct hs_probe_place *pla
 	struct engine_totals totals[ENGINE_END + 1] = {};
 	struct hs_program_job *job = maker->job;
 	u64 offset = 0;
-	int ret = write_program(maker, probe, &offset, err) ?: count_passes(maker, probe, totals, err);
+	int ret = write_program(maker, probe, &offset, err)
+			  ?: count_passes(maker, probe, totals, err);
 	u64 before = totals[ENGINE_START].first_site_executions;
 	u64 passes = totals[ENGINE_END].first_site_executions;
 
@@ -173,9 +176,11 @@ static int make_with_probe(struct maker *maker, const struct hs_probe_place *pla
 	if (place->address != job->markers[ENGINE_END].address || place->copies > 1)
 		job->markers[ENGINE_END] = (struct hs_program_marker){ probe->address, passes + 1 };
 	if (place->marks_start && maker->survey.counts[ENGINE_START] > 0)
-		job->markers[ENGINE_START] = (struct hs_program_marker){ probe->address, before + 1 };
-	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
-			   (double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
+		job->markers[ENGINE_START] =
+			(struct hs_program_marker){ probe->address, before + 1 };
+	job->probe_share =
+		(double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
+		(double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
 	job->is_done = !place->marks_start || before < passes;
 	ret = hs_program_set_passes(maker->path, offset, job->markers[ENGINE_END].count - 1, err);
 	if (!ret)
@@ -188,7 +193,8 @@ static int make_to_marker(struct maker *maker, struct hs_err *err)
 	struct hs_probe_place places[2];
 	int ret = 0;
 
-	hs_probe_choose(maker->image, &maker->survey, maker->job->addresses, &places[0], &places[1]);
+	hs_probe_choose(maker->image, &maker->survey, maker->job->addresses, &places[0],
+			&places[1]);
 	hs_job_fail(maker->job, "there is no room for the probe that ends its program");
 	for (size_t i = 0; i < G_N_ELEMENTS(places) && !ret && !maker->job->is_done; i++) {
 		struct hs_placed_probe probe;
@@ -247,8 +253,7 @@ static int make(struct maker *maker, struct hs_threads_snapshot *snapshot, struc
 
 static void note_lacking(const struct maker *maker)
 {
-	for (u32 i = 0; i < maker->survey.window.blocks->len; i++) {
-		const struct hs_window_block *block = hs_window_block_at(&maker->survey.window, i);
+	hs_for_each(const struct hs_window_block, block, maker->survey.window.blocks) {
 		g_autofree u8 *code = g_malloc(block->size);
 
 		if (!block->executions[ENGINE_AT_END])

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "regions/programs/build.h"
-#include "regions/programs/threaded/snapshot.h"
+
+struct hs_threads_snapshot;
 
 struct hs_threaded_build {
 	struct hs_program_build common;

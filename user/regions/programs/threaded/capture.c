@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "regions/programs/threaded/snapshot.h"
 #include "tracee/call_log.h"
 
 #define LEAST_MARGIN_NS (10 * HS_NS_PER_MS) /* for each thread: a time slice or two */
@@ -27,14 +28,6 @@ struct capturer {
 	int failure;
 	struct hs_err err;
 };
-
-static u64 clock_ns(clockid_t clock)
-{
-	struct timespec time = {};
-
-	clock_gettime(clock, &time);
-	return time.tv_sec * HS_NS_PER_S + time.tv_nsec;
-}
 
 static void free_snapshot(struct hs_threads_snapshot *snapshot)
 {
@@ -68,7 +61,8 @@ static void close_snapshot(struct capturer *capturer, u32 index)
 {
 	wait_for_builders(capturer, capturer->workers);
 	capturer->building++;
-	g_thread_pool_push(capturer->builders, g_ptr_array_steal_index(capturer->open, index), NULL);
+	g_thread_pool_push(capturer->builders, g_ptr_array_steal_index(capturer->open, index),
+			   NULL);
 	hs_follower_trace_syscalls(capturer->follower, capturer->open->len);
 }
 
@@ -80,7 +74,7 @@ static s64 executions_to(const struct capturer *capturer, struct hs_marker marke
 /* Another interleaving may take any one thread much further than this one did. */
 static void close_ended(struct capturer *capturer)
 {
-	u64 now_ns = clock_ns(capturer->cpu_clock);
+	u64 now_ns = hs_clock_ns(capturer->cpu_clock);
 	u64 margin_ns = capturer->build.threads * MAX(capturer->build.window_ns, LEAST_MARGIN_NS);
 
 	for (u32 i = 0; i < capturer->open->len;) {
@@ -111,9 +105,9 @@ static int take_snapshot(struct capturer *capturer, struct hs_program_job *job, 
 
 	*snapshot = (struct hs_threads_snapshot){
 		.job = job,
-		.realtime_ns = clock_ns(CLOCK_REALTIME),
+		.realtime_ns = hs_clock_ns(CLOCK_REALTIME),
 		.monotonic_ns = hs_now_ns(),
-		.cpu_ns = clock_ns(capturer->cpu_clock),
+		.cpu_ns = hs_clock_ns(capturer->cpu_clock),
 		.answers = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
 	};
 	int ret = hs_thread_stopper_copy(capturer->stopper, &snapshot->copy, err);
@@ -122,7 +116,8 @@ static int take_snapshot(struct capturer *capturer, struct hs_program_job *job, 
 		struct hs_marker stop = job->stops[role];
 
 		snapshot->counts[role] = stop.execution ? executions_to(capturer, stop) : 0;
-		job->addresses[role] = stop.execution ? hs_patcher_address(patcher, stop.counter) : 0;
+		job->addresses[role] =
+			stop.execution ? hs_patcher_address(patcher, stop.counter) : 0;
 	}
 	if (ret) {
 		free_snapshot(snapshot);
@@ -139,7 +134,8 @@ static int retake_snapshots(struct capturer *capturer, struct hs_err *err)
 	int ret = 0;
 
 	for (u32 i = capturer->open->len; i-- && !ret;) {
-		struct hs_program_job *job = ((struct hs_threads_snapshot *)capturer->open->pdata[i])->job;
+		struct hs_program_job *job =
+			((struct hs_threads_snapshot *)capturer->open->pdata[i])->job;
 
 		if (has_started(capturer, job))
 			continue;
@@ -240,9 +236,9 @@ static int on_syscall(void *context, pid_t tid, G_GNUC_UNUSED struct hs_err *err
 	struct capturer *capturer = context;
 	g_autoptr(GBytes) answer = hs_call_log_take(capturer->log, tid);
 
-	for (u32 i = 0; answer && i < capturer->open->len; i++)
-		g_ptr_array_add(((struct hs_threads_snapshot *)capturer->open->pdata[i])->answers,
-				g_bytes_ref(answer));
+	if (answer)
+		hs_for_each(struct hs_threads_snapshot, snapshot, capturer->open)
+			g_ptr_array_add(snapshot->answers, g_bytes_ref(answer));
 	return 0;
 }
 
@@ -251,8 +247,8 @@ static int on_idle(void *context, G_GNUC_UNUSED int wake_fd, struct hs_err *err)
 	struct capturer *capturer = context;
 	int ret = 0;
 
-	if (!capturer->log || (hs_follower_is_pausing(capturer->follower) &&
-			       !hs_follower_pause(capturer->follower)))
+	if (!capturer->log ||
+	    (hs_follower_is_pausing(capturer->follower) && !hs_follower_pause(capturer->follower)))
 		return 0;
 	close_ended(capturer);
 	if (hs_follower_is_pausing(capturer->follower)) {
@@ -292,7 +288,8 @@ int hs_threaded_programs_capture(const struct hs_program_capture *capture,
 	if (ret)
 		return ret;
 	/* Its threads start now, so that they block SIGCHLD as the follower does. */
-	capturer->builders = g_thread_pool_new(build_one, capturer, (int)capturer->workers, true, NULL);
+	capturer->builders =
+		g_thread_pool_new(build_one, capturer, (int)capturer->workers, true, NULL);
 	hs_child_let_go(child);
 	ret = hs_follower_run(follower, err);
 	wait_for_builders(capturer, 0);

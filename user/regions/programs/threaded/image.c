@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/proc.h"
 #include "tracee/program_code.h"
 
 #define LOWEST_ADDRESS 0x10000
@@ -16,14 +17,7 @@
 /* The first that ends above @address. */
 static u32 range_from(const GArray *ranges, u64 address)
 {
-	u32 low = 0, high = ranges->len;
-
-	while (low < high)
-		if (RANGE(ranges, (low + high) / 2)->end > address)
-			high = (low + high) / 2;
-		else
-			low = (low + high) / 2 + 1;
-	return low;
+	return hs_bisect(i, 0, ranges->len, RANGE(ranges, i)->end > address);
 }
 
 static bool is_in(const GArray *ranges, u64 address)
@@ -55,12 +49,10 @@ struct hs_memory_image *hs_memory_image_new(const struct hs_remote *copy, const 
 
 	*image = (struct hs_memory_image){ copy, mappings, new_ranges(), new_ranges(),
 					   g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-	for (u32 i = 0; i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
-
+	hs_for_each(const struct hs_mapping, at, mappings) {
 		add_range(image->ranges,
-			  (struct threads_range){ at->start - STACK_ROOM * !strcmp(at->path, "[stack]"),
-						  at->end });
+			  (struct threads_range){
+				  at->start - STACK_ROOM * !strcmp(at->path, "[stack]"), at->end });
 	}
 	return image;
 }
@@ -148,10 +140,7 @@ void hs_memory_image_write(struct hs_memory_image *image, u64 address, const voi
 	}
 }
 
-static int by_value(const void *left, const void *right)
-{
-	return HS_COMPARE(*(const u64 *)left, *(const u64 *)right);
-}
+HS_DEFINE_ORDER(by_value, u64, HS_COMPARE(*a, *b))
 
 void hs_addresses_settle(GArray *addresses)
 {
@@ -177,10 +166,12 @@ static void add_filled(const struct hs_memory_image *image, const struct hs_mapp
 		return;
 	for (u64 at = mapping->start, i = 0; at < mapping->end; at += HS_PAGE, i++) {
 		if (!(i % PAGEMAP_STEP)) {
-			size_t size = MIN((mapping->end - at) / HS_PAGE, PAGEMAP_STEP) * sizeof(u64);
+			size_t size =
+				MIN((mapping->end - at) / HS_PAGE, PAGEMAP_STEP) * sizeof(u64);
 
-			if (!is_anonymous || pread(pagemap, entries, size,
-						   (off_t)(at / HS_PAGE * sizeof(u64))) != (ssize_t)size)
+			if (!is_anonymous ||
+			    pread(pagemap, entries, size, (off_t)(at / HS_PAGE * sizeof(u64))) !=
+				    (ssize_t)size)
 				memset(entries, UINT8_MAX, size);
 		}
 		if (entries[i % PAGEMAP_STEP] & IS_PRESENT_OR_SWAPPED && !is_in(image->zeroed, at))
@@ -190,15 +181,13 @@ static void add_filled(const struct hs_memory_image *image, const struct hs_mapp
 
 GArray *hs_memory_image_filled_pages(const struct hs_memory_image *image)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", image->copy->pid);
-	hs_auto_fd int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	hs_auto_fd int pagemap = hs_proc_open(O_RDONLY, "/proc/%d/pagemap", image->copy->pid);
 	GArray *pages = g_array_new(false, false, sizeof(u64));
 	GHashTableIter iterator;
 	void *address;
 
-	for (u32 i = 0; i < image->mappings->len; i++)
-		add_filled(image, &g_array_index(image->mappings, struct hs_mapping, i), pagemap,
-			   pages);
+	hs_for_each(const struct hs_mapping, mapping, image->mappings)
+		add_filled(image, mapping, pagemap, pages);
 	g_hash_table_iter_init(&iterator, image->changed);
 	while (g_hash_table_iter_next(&iterator, &address, NULL))
 		g_array_append_vals(pages, &(u64){ GPOINTER_TO_SIZE(address) }, 1);
@@ -221,8 +210,8 @@ GArray *hs_memory_image_ranges_without(const struct hs_memory_image *image, cons
 			u64 page = g_array_index(pages, u64, next);
 
 			if (page > range.start)
-				g_array_append_vals(rest, &(struct threads_range){ range.start, page },
-						    1);
+				g_array_append_vals(
+					rest, &(struct threads_range){ range.start, page }, 1);
 			range.start = MAX(range.start, page + HS_PAGE);
 		}
 		if (range.start < range.end)
@@ -231,13 +220,11 @@ GArray *hs_memory_image_ranges_without(const struct hs_memory_image *image, cons
 	return rest;
 }
 
-int hs_memory_image_mapping_at(const struct hs_memory_image *image, u64 address)
+const struct hs_mapping *hs_memory_image_mapping_at(const struct hs_memory_image *image,
+						    u64 address)
 {
-	for (u32 i = 0; i < image->mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(image->mappings, struct hs_mapping, i);
+	const struct hs_mapping *all = (const struct hs_mapping *)image->mappings->data;
+	size_t index = hs_bisect(i, 0, image->mappings->len, all[i].end > address);
 
-		if (address - at->start < at->end - at->start)
-			return (int)i;
-	}
-	return -1;
+	return index < image->mappings->len && all[index].start <= address ? &all[index] : NULL;
 }

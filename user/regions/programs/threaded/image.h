@@ -31,7 +31,8 @@ GArray *hs_memory_image_filled_pages(const struct hs_memory_image *image);
 GArray *hs_memory_image_ranges_without(const struct hs_memory_image *image, const GArray *some,
 				       const GArray *others);
 
-/* The index of the copy's mapping there, or -1. */
-int hs_memory_image_mapping_at(const struct hs_memory_image *image, u64 address);
+/* The copy's, or NULL. */
+const struct hs_mapping *hs_memory_image_mapping_at(const struct hs_memory_image *image,
+						    u64 address);
 /* Sorts a GArray of u64, and drops repeats. */
 void hs_addresses_settle(GArray *addresses);

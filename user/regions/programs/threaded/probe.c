@@ -28,14 +28,8 @@ struct chooser {
 
 static u32 first_block_from(const struct hs_window *window, u64 address)
 {
-	u32 low = 0, high = window->blocks->len;
-
-	while (low < high)
-		if (hs_window_block_at(window, (low + high) / 2)->address >= address)
-			high = (low + high) / 2;
-		else
-			low = (low + high) / 2 + 1;
-	return low;
+	return hs_bisect(i, 0, window->blocks->len,
+			 hs_window_block_at(window, i)->address >= address);
 }
 
 /* Of one instruction. */
@@ -96,11 +90,12 @@ static void consider_block(struct chooser *chooser, const struct hs_window_block
 
 	if (spins)
 		g_array_append_val(chooser->spins, block->address);
-	consider(chooser,
-		 (struct hs_probe_place){ .address = block->address, .size = HS_JUMP_BYTES, .copies = 1 });
+	consider(chooser, (struct hs_probe_place){
+				  .address = block->address, .size = HS_JUMP_BYTES, .copies = 1 });
 	if (head < chooser->code.address || loop_size < HS_JUMP_BYTES || loop_size > LONGEST_LOOP)
 		return;
-	for (u32 copies = 2; copies <= MIN(MOST_COPIES, MOST_UNROLLED_BYTES / loop_size); copies *= 2)
+	for (u32 copies = 2; copies <= MIN(MOST_COPIES, MOST_UNROLLED_BYTES / loop_size);
+	     copies *= 2)
 		consider(chooser, (struct hs_probe_place){ head, loop_size, copies, false });
 }
 
@@ -109,7 +104,8 @@ static bool fits(const struct chooser *chooser, struct hs_probe_place *place)
 {
 	u32 room = hs_arch_probe_room(&chooser->code, place->address);
 
-	for (u32 i = 0; place->address != chooser->markers[ENGINE_END] && i < chooser->spins->len; i++)
+	for (u32 i = 0; place->address != chooser->markers[ENGINE_END] && i < chooser->spins->len;
+	     i++)
 		if (g_array_index(chooser->spins, u64, i) - (place->address - SPIN_REACH) <
 		    place->size + 2 * SPIN_REACH)
 			return false;
@@ -118,21 +114,16 @@ static bool fits(const struct chooser *chooser, struct hs_probe_place *place)
 	return room && room <= place->size;
 }
 
-static int by_cost(const void *left, const void *right)
-{
-	return HS_COMPARE(((const struct candidate *)left)->cost,
-			  ((const struct candidate *)right)->cost);
-}
+HS_DEFINE_ORDER(by_cost, struct candidate, HS_COMPARE(a->cost, b->cost))
 
 static void find_candidates(struct chooser *chooser)
 {
 	const struct hs_window *window = &chooser->survey->window;
-	const GArray *threads = chooser->survey->registers;
 	struct hs_mapped_code *code = &chooser->code;
 
 	hs_arch_find_entries(code);
-	for (u32 i = 0; i < threads->len; i++)
-		*hs_u64map_at(&code->entries, g_array_index(threads, struct engine_registers, i).pc) = 1;
+	hs_for_each(const struct engine_registers, thread, chooser->survey->registers)
+		*hs_u64map_at(&code->entries, thread->pc) = 1;
 	for (u32 i = first_block_from(window, code->address);
 	     i < first_block_from(window, code->address + code->size); i++) {
 		const struct hs_window_block *block = hs_window_block_at(window, i);
@@ -147,26 +138,24 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 		     const u64 markers[ENGINE_END + 1], struct hs_probe_place *best,
 		     struct hs_probe_place *direct)
 {
-	int mapping = hs_memory_image_mapping_at(image, markers[ENGINE_END]);
+	const struct hs_mapping *mapping = hs_memory_image_mapping_at(image, markers[ENGINE_END]);
 	g_autoptr(GArray) spins = g_array_new(false, false, sizeof(u64));
 	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
 
 	*best = *direct = (struct hs_probe_place){};
-	if (mapping < 0)
+	if (!mapping)
 		return;
-	struct chooser chooser = {
-		survey, markers,
-		hs_mapped_code_of(image, &g_array_index(image->mappings, struct hs_mapping, mapping)), spins,
-		candidates
-	};
+	struct chooser chooser = { survey, markers, hs_mapped_code_of(image, mapping), spins,
+				   candidates };
 
 	find_candidates(&chooser);
 	/* A counter has been there, so it is known to fit. */
 	*direct = (struct hs_probe_place){ .address = markers[ENGINE_END], .copies = 1 };
 	while (direct->size < HS_JUMP_BYTES)
-		direct->size += hs_arch_decode_at(chooser.code.bytes + (direct->address + direct->size -
-									chooser.code.address),
-						  LONGEST_BLOCK, 0)
+		direct->size +=
+			hs_arch_decode_at(chooser.code.bytes + (direct->address + direct->size -
+								chooser.code.address),
+					  LONGEST_BLOCK, 0)
 					.size
 				?: HS_JUMP_BYTES;
 	for (u32 i = 0; i < candidates->len && !best->address; i++) {
@@ -193,14 +182,18 @@ bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *
 				  .start = place->address,
 				  .size = place->size,
 				  .copies = place->copies };
-	struct hs_assembly stub = { .address = room + HS_PAGE }, jump = { .address = place->address };
+	struct hs_assembly stub = { .address = room + HS_PAGE },
+			   jump = { .address = place->address };
 
-	*placed = (struct hs_placed_probe){ .address = stub.address, .passes = room, .site = place->address };
+	*placed = (struct hs_placed_probe){ .address = stub.address,
+					    .passes = room,
+					    .site = place->address };
 	hs_memory_image_read(image, place->address, code, place->size);
 	memcpy(placed->displaced, code, sizeof(placed->displaced));
 	for (int role = 0; role <= ENGINE_END; role++) {
 		probe.markers[role] = markers[role];
-		probe.aliases[role] = placed->aliases[role] = g_array_new(false, false, sizeof(u64));
+		probe.aliases[role] = placed->aliases[role] =
+			g_array_new(false, false, sizeof(u64));
 		/* Its jump is the probe's way in, and no execution of the marker. */
 		if (markers[role] != place->address)
 			g_array_append_val(probe.aliases[role], markers[role]);

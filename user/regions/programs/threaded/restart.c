@@ -19,10 +19,13 @@ static void add_own(struct hs_memory_image *image, u64 address, const void *byte
 	hs_memory_image_write(image, address, bytes, size);
 }
 
-struct hs_mapped_code hs_mapped_code_of(const struct hs_memory_image *image, const struct hs_mapping *mapping)
+struct hs_mapped_code hs_mapped_code_of(const struct hs_memory_image *image,
+					const struct hs_mapping *mapping)
 {
 	u64 size = mapping->end - mapping->start;
-	struct hs_mapped_code code = { .bytes = g_malloc(size), .address = mapping->start, .size = size };
+	struct hs_mapped_code code = { .bytes = g_malloc(size),
+				       .address = mapping->start,
+				       .size = size };
 
 	hs_memory_image_read(image, code.address, code.bytes, size);
 	return code;
@@ -37,9 +40,11 @@ void hs_mapped_code_release(struct hs_mapped_code *code)
 static int intercept(struct hs_memory_image *image, const struct hs_mapping *mapping,
 		     struct hs_threads_snapshot *snapshot, struct hs_err *err)
 {
-	__attribute__((cleanup(hs_mapped_code_release))) struct hs_mapped_code code = hs_mapped_code_of(image, mapping);
+	__attribute__((cleanup(hs_mapped_code_release))) struct hs_mapped_code code =
+		hs_mapped_code_of(image, mapping);
 	u64 room = hs_arch_interception_room(&code);
-	struct hs_assembly stubs = { .address = hs_memory_image_room_near(image, code.address, room) };
+	struct hs_assembly stubs = { .address =
+					     hs_memory_image_room_near(image, code.address, room) };
 	GArray *threads = snapshot->copy.registers;
 
 	if (room) {
@@ -86,19 +91,17 @@ int hs_restart_prepare(struct hs_memory_image *image, struct hs_threads_snapshot
 	int ret = 0;
 
 	if (snapshot->copy.threads->len > THREADS_MOST)
-		return hs_fail(err, E2BIG, NULL, "more than %d threads are alive there", THREADS_MOST);
+		return hs_fail(err, E2BIG, NULL, "more than %d threads are alive there",
+			       THREADS_MOST);
 	add_own(image, THREADS_CODE, threaded_runtime,
 		(uintptr_t)threaded_runtime_end - (uintptr_t)threaded_runtime);
 	add_state(image, snapshot);
 	hs_call_log_encode(snapshot->answers, &log);
 	add_own(image, THREADS_LOG, log.data, log.size);
 	hs_buffer_release(&log);
-	for (u32 i = 0; i < image->mappings->len && !ret; i++) {
-		const struct hs_mapping *at = &g_array_index(image->mappings, struct hs_mapping, i);
-
-		if (at->is_executable && *at->path != '[')
+	hs_for_each(const struct hs_mapping, at, image->mappings)
+		if (!ret && at->is_executable && *at->path != '[')
 			ret = intercept(image, at, snapshot, err);
-	}
 	return ret;
 }
 
@@ -128,17 +131,16 @@ static u64 add_boot(const struct hs_restart *restart, u64 address)
 /* Valgrind notices changes to code only in pages that are copied into place. */
 static bool may_change(const struct hs_memory_image *image, u64 address)
 {
-	int index = hs_memory_image_mapping_at(image, address);
+	const struct hs_mapping *mapping = hs_memory_image_mapping_at(image, address);
 
-	return index < 0 ? address < THREADS_CODE && address >= THREADS_NEW_MEMORY
-			 : g_array_index(image->mappings, struct hs_mapping, index).is_writable;
+	return mapping ? mapping->is_writable
+		       : address < THREADS_CODE && address >= THREADS_NEW_MEMORY;
 }
 
 static void mark_changing_code(const struct hs_restart *restart)
 {
-	for (u32 i = 0; i < restart->window->blocks->len; i++) {
-		struct hs_window_page *page = hs_window_page_at(
-			restart->window, hs_window_block_at(restart->window, i)->address);
+	hs_for_each(const struct hs_window_block, block, restart->window->blocks) {
+		struct hs_window_page *page = hs_window_page_at(restart->window, block->address);
 
 		if (page && !page->holds_code) {
 			page->holds_code = true;
@@ -155,7 +157,9 @@ int hs_restart_write(const struct hs_restart *restart, const char *path, u64 *pa
 	g_autoptr(GArray) held = g_array_copy((GArray *)restart->held);
 	g_autoptr(GArray) annexes = g_array_new(false, false, sizeof(struct hs_annex));
 	g_autoptr(GHashTable) by_address = g_hash_table_new(NULL, NULL);
-	struct hs_patches patches = { .annexes = annexes, .probe = restart->probe, .passes = restart->passes };
+	struct hs_patches patches = { .annexes = annexes,
+				      .probe = restart->probe,
+				      .passes = restart->passes };
 	struct hs_program_contents contents = restart->contents;
 	struct hs_window *window = restart->window;
 
@@ -168,11 +172,13 @@ int hs_restart_write(const struct hs_restart *restart, const char *path, u64 *pa
 	for (u32 i = 0; i < held->len; i++) {
 		pages[i].address = g_array_index(held, u64, i);
 		pages[i].contents = bytes + i * HS_PAGE;
-		hs_memory_image_read(restart->image, pages[i].address, bytes + i * HS_PAGE, HS_PAGE);
+		hs_memory_image_read(restart->image, pages[i].address, bytes + i * HS_PAGE,
+				     HS_PAGE);
 		g_hash_table_insert(by_address, GSIZE_TO_POINTER(pages[i].address), &pages[i]);
 	}
 	window->pages = by_address;
-	window->registers = (struct engine_registers){ .pc = THREADS_START, .flags = INITIAL_FLAGS };
+	window->registers =
+		(struct engine_registers){ .pc = THREADS_START, .flags = INITIAL_FLAGS };
 	window->registers.general[HS_STACK_POINTER] = HS_RUNTIME_END - sizeof(u64);
 	window->registers.general[HS_FIRST_ARGUMENT] = boot;
 	memcpy(window->registers.fxsave,

@@ -8,7 +8,8 @@ struct hs_threads_snapshot {
 	struct hs_program_job *job;
 	struct hs_threads_copy copy;
 	u64 realtime_ns, monotonic_ns, cpu_ns;
-	s64 counts[ENGINE_END + 1]; /* which execution from here on each stop is; 0 or less if past */
+	s64 counts[ENGINE_END +
+		   1]; /* which execution from here on each stop is; 0 or less if past */
 	GPtrArray *answers; /* as hs_call_log_take() gives them */
 	u64 ended_cpu_ns; /* when the region was seen to be over; or 0 */
 };

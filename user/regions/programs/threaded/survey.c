@@ -123,9 +123,9 @@ static void take(struct reader *reader, const struct engine_record *record, cons
 		return;
 	case ENGINE_LINE_USE:
 		if (hs_memory_image_holds(reader->image, record->a))
-			g_array_append_vals(survey->window.lines,
-					    &(struct hs_window_line){ record->a, record->b, record->c },
-					    1);
+			g_array_append_vals(
+				survey->window.lines,
+				&(struct hs_window_line){ record->a, record->b, record->c }, 1);
 		return;
 	case ENGINE_STAGE:
 		reader->stage = record->a;
@@ -143,12 +143,7 @@ static void take(struct reader *reader, const struct engine_record *record, cons
 	}
 }
 
-static int by_address(const void *left, const void *right)
-{
-	const struct hs_window_block *a = left, *b = right;
-
-	return HS_COMPARE(a->address, b->address);
-}
+HS_DEFINE_ORDER(by_address, struct hs_window_block, HS_COMPARE(a->address, b->address))
 
 /* A stage that the process did not live to see is the same as the last. */
 static void fill_stages(struct hs_survey *survey, u32 seen)
@@ -157,11 +152,8 @@ static void fill_stages(struct hs_survey *survey, u32 seen)
 		if (seen >> stage & 1)
 			continue;
 		survey->instructions[stage] = survey->instructions[ENGINE_AT_TAIL];
-		for (u32 i = 0; i < survey->window.blocks->len; i++) {
-			u64 *executions = hs_window_block_at(&survey->window, i)->executions;
-
-			executions[stage] = executions[ENGINE_AT_TAIL];
-		}
+		hs_for_each(struct hs_window_block, block, survey->window.blocks)
+			block->executions[stage] = block->executions[ENGINE_AT_TAIL];
 	}
 }
 
@@ -208,16 +200,18 @@ int hs_survey_run(const struct hs_survey_request *request, struct hs_threads_sna
 
 	if (ret)
 		return ret;
-	u32 seen = read_report(
-		&(struct reader){ .survey = survey, .image = image, .native = snapshot->copy.registers },
-		report);
+	u32 seen = read_report(&(struct reader){ .survey = survey,
+						 .image = image,
+						 .native = snapshot->copy.registers },
+			       report);
 
 	*is_whole = seen >> ENGINE_AT_START & 1 &&
 		    (snapshot->job->addresses[ENGINE_END] ? seen >> ENGINE_AT_END & 1 : !status);
 	if (!*is_whole)
-		hs_job_fail(snapshot->job,
-			    status ? "its threads could not go on to its end in the engine (status %d)"
-				   : "its markers came in another order, or not at all",
-			    status);
+		hs_job_fail(
+			snapshot->job,
+			status ? "its threads could not go on to its end in the engine (status %d)"
+			       : "its markers came in another order, or not at all",
+			status);
 	return 0;
 }
