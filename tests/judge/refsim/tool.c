@@ -31,7 +31,8 @@ enum {
 
 /* One record of the plan, which is sorted by all four fields in turn. */
 typedef struct {
-	ULong device, inode, offset; /* the marker's place in its file; all 0: instruction count */
+	/* The marker's place in its file. All 0: an instruction count; 0, 1, address: in memory. */
+	ULong device, inode, offset;
 	ULong count;
 } Boundary;
 
@@ -183,12 +184,8 @@ static Int compare_places(const Boundary *a, const Boundary *b)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static Site *site_at(Addr pc)
+static Site *find_site(Boundary place)
 {
-	const NSegment *segment = n_sites ? VG_(am_find_nsegment)(pc) : NULL;
-	if (!segment || segment->kind != SkFileC)
-		return NULL;
-	Boundary place = { segment->dev, segment->ino, pc - segment->start + segment->offset, 0 };
 	for (UInt low = 0, high = n_sites; low < high;) {
 		UInt middle = (low + high) / 2;
 		Int order = compare_places(&place, &plan[sites[middle].first]);
@@ -200,6 +197,16 @@ static Site *site_at(Addr pc)
 			low = middle + 1;
 	}
 	return NULL;
+}
+
+static Site *site_at(Addr pc)
+{
+	Site *site = find_site((Boundary){ 0, 1, pc, 0 });
+	const NSegment *segment = n_sites && !site ? VG_(am_find_nsegment)(pc) : NULL;
+	if (!segment || segment->kind != SkFileC)
+		return site;
+	return find_site(
+		(Boundary){ segment->dev, segment->ino, pc - segment->start + segment->offset, 0 });
 }
 
 typedef struct {
