@@ -29,6 +29,11 @@ static void add_sample(struct hs_profile *profile, u64 time_ns, const struct hs_
 	if (!profile->skips_annotations)
 		hs_interval_tally(interval, HS_TALLY_PERIODS, attribution->site->id,
 				  hs_sample_period(sample));
+	if (attribution->stack) {
+		hs_interval_tally(interval, HS_TALLY_STACKS, attribution->stack,
+				  hs_sample_period(sample));
+		hs_interval_tally(interval, HS_TALLY_STACK_SAMPLES, attribution->stack, 1);
+	}
 	for (u32 i = 0; i < attribution->vector_size; i++)
 		hs_interval_tally(interval, HS_TALLY_VECTOR, attribution->vector[i].key,
 				  attribution->vector[i].value);

@@ -1,9 +1,9 @@
 /* Functions from an ELF file. Symbols and line tables are read when first needed. */
-#include <libiberty/demangle.h>
-
+#include "code/demangle.h"
 #include "code/dwarf.h"
 #include "code/extents.h"
 #include "code/go_functions.h"
+#include "code/inlines.h"
 #include "code/instruction.h"
 #include "code/lines.h"
 #include "code/plt.h"
@@ -22,6 +22,7 @@ struct elf_provider {
 	GArray *extents;
 	struct hs_plt *plt;
 	struct hs_dwarf *dwarf; /* or NULL */
+	struct hs_inline_index *inline_index; /* made on first use */
 };
 
 static void load_lines(struct hs_provider *provider, struct hs_function *function)
@@ -30,6 +31,18 @@ static void load_lines(struct hs_provider *provider, struct hs_function *functio
 
 	if (dwarf)
 		hs_function_read_lines(function, dwarf);
+}
+
+static void load_inlines(struct hs_provider *provider, struct hs_function *function)
+{
+	struct elf_provider *elf = (struct elf_provider *)provider;
+	Dwarf *dwarf = hs_dwarf_get(elf->dwarf);
+
+	if (!dwarf)
+		return;
+	if (!elf->inline_index)
+		elf->inline_index = hs_inline_index_new(dwarf);
+	hs_function_read_inlines(function, elf->inline_index);
 }
 
 static void expect_lines(struct hs_provider *provider)
@@ -109,18 +122,9 @@ static void cut_piece(const struct elf_provider *elf, u64 offset, u64 piece_byte
 	*start = piece_start;
 }
 
-static char *demangle(const char *symbol)
-{
-	g_autofree char *unversioned = g_strndup(symbol, strcspn(symbol, "@"));
-	g_autofree char *plain = cplus_demangle(unversioned, DMGL_AUTO | DMGL_ANSI);
-
-	return g_strconcat(plain ?: unversioned,
-			   g_str_has_suffix(symbol, HS_PLT_SUFFIX) ? HS_PLT_SUFFIX : "", NULL);
-}
-
 static void offer_lines(struct elf_provider *elf, struct hs_function *function)
 {
-	function->lines_provider = elf->dwarf ? &elf->provider : NULL;
+	function->lines_provider = function->inlines_provider = elf->dwarf ? &elf->provider : NULL;
 	if (elf->dwarf && hs_dwarf_is_quick(elf->dwarf))
 		hs_function_fetch_lines(function);
 }
@@ -149,7 +153,7 @@ static struct hs_function *load(struct hs_provider *provider, u64 offset)
 	function->start = start;
 	function->size = end - start;
 	function->address = start + bias;
-	function->name = extent.name ? demangle(extent.name) : NULL;
+	function->name = extent.name ? hs_demangle(extent.name) : NULL;
 	function->bytes =
 		elf->is_decodable ? hs_elf_file_read(elf->file, start, end - start) : NULL;
 	offer_lines(elf, function);
@@ -186,7 +190,7 @@ static struct hs_function *complete(struct hs_provider *provider,
 	function->address = address;
 	if (!recorded->name && extent.end > address)
 		function->size = MIN(function->size, extent.end - address);
-	function->name = g_strdup(recorded->name) ?: extent.name ? demangle(extent.name) : NULL;
+	function->name = g_strdup(recorded->name) ?: extent.name ? hs_demangle(extent.name) : NULL;
 	if (recorded->bytes)
 		function->bytes = g_memdup2(recorded->bytes + skipped, function->size);
 	if (!skipped && recorded->lines.size)
@@ -200,6 +204,7 @@ static void close_provider(struct hs_provider *provider)
 {
 	struct elf_provider *elf = (struct elf_provider *)provider;
 
+	hs_inline_index_free(elf->inline_index);
 	hs_dwarf_free(elf->dwarf);
 	if (elf->extents)
 		g_array_unref(elf->extents);
@@ -221,6 +226,7 @@ struct hs_provider *hs_elf_provider_new(struct hs_elf_file *file, const char *na
 					      .close = close_provider,
 					      .build_id = file->build_id,
 					      .load_lines = load_lines,
+					      .load_inlines = load_inlines,
 					      .expect_lines = expect_lines,
 					      .may_hold = may_hold,
 					      .complete = complete };

@@ -19,6 +19,8 @@ struct hs_function {
 	u8 *bytes; /* @size of them; NULL if they could not be read or are another machine's */
 	struct hs_buffer lines; /* see code/lines.h */
 	struct hs_provider *lines_provider; /* set while the lines are still to be read */
+	struct hs_buffer inlines; /* see code/inlines.h */
+	struct hs_provider *inlines_provider; /* likewise */
 	GArray *blocks; /* made on first use */
 
 	/* The recorder's: */

@@ -32,7 +32,7 @@ bool hs_function_line_at(const struct hs_function *function, u64 offset,
 }
 
 /* dwarf_addrdie() needs .debug_aranges, which clang leaves out. */
-static bool find_unit(Dwarf *dwarf, u64 address, Dwarf_Die *unit)
+bool hs_dwarf_find_unit(Dwarf *dwarf, u64 address, Dwarf_Die *unit)
 {
 	Dwarf_Aranges *ranges;
 	size_t range_count = 0;
@@ -61,7 +61,7 @@ static size_t first_row_from(Dwarf_Lines *table, size_t count, u64 address)
 }
 
 /* DWARF gives a path as the compiler was given it, which may be relative to where that ran. */
-static char *full_path(Dwarf_Die *unit, const char *file)
+char *hs_dwarf_full_path(Dwarf_Die *unit, const char *file)
 {
 	Dwarf_Attribute attribute;
 	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
@@ -79,7 +79,8 @@ void hs_function_read_lines(struct hs_function *function, Dwarf *dwarf)
 	Dwarf_Die unit;
 	size_t count;
 
-	if (!find_unit(dwarf, function->address, &unit) || dwarf_getsrclines(&unit, &table, &count))
+	if (!hs_dwarf_find_unit(dwarf, function->address, &unit) ||
+	    dwarf_getsrclines(&unit, &table, &count))
 		return;
 	for (size_t i = first_row_from(table, count, function->address); i < count; i++) {
 		Dwarf_Line *row = dwarf_onesrcline(table, i);
@@ -97,7 +98,7 @@ void hs_function_read_lines(struct hs_function *function, Dwarf *dwarf)
 
 		if (same_file && (u64)line == last.line)
 			continue;
-		g_autofree char *path = same_file ? NULL : full_path(&unit, file);
+		g_autofree char *path = same_file ? NULL : hs_dwarf_full_path(&unit, file);
 
 		hs_buffer_varint(&function->lines, address - last_address);
 		hs_buffer_delta(&function->lines, line - last.line);

@@ -21,3 +21,7 @@ bool hs_function_line_at(const struct hs_function *function, u64 offset,
 			 struct hs_source_line *found);
 
 void hs_function_read_lines(struct hs_function *function, Dwarf *dwarf);
+
+bool hs_dwarf_find_unit(Dwarf *dwarf, u64 address, Dwarf_Die *unit);
+/* Of a @file that @unit names, for g_free(). */
+char *hs_dwarf_full_path(Dwarf_Die *unit, const char *file);

@@ -11,8 +11,9 @@ struct hs_provider {
 	struct hs_function *(*load)(struct hs_provider *provider, u64 offset);
 	void (*close)(struct hs_provider *provider);
 	struct hs_build_id build_id;
-	/* For functions that name it as their lines_provider. */
+	/* For functions that name it as their lines_provider, or their inlines_provider. */
 	void (*load_lines)(struct hs_provider *provider, struct hs_function *function);
+	void (*load_inlines)(struct hs_provider *provider, struct hs_function *function);
 	void (*expect_lines)(struct hs_provider *provider); /* a hint; may be NULL */
 	bool has_packaged_lines; /* they come from the distribution's debug package */
 	/* For a function from a recording; the kernel has neither. False if its code differs. */

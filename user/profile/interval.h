@@ -11,6 +11,9 @@ enum hs_tally {
 	HS_TALLY_MISPREDICTS,
 	HS_TALLY_MEMORY, /* load latency and data source */
 	HS_TALLY_REUSE,
+	HS_TALLY_STACKS, /* stack id: the sum of the periods of the samples that had it */
+	HS_TALLY_STACK_SAMPLES, /* stack id: their number */
+	HS_TALLY_BLOCKED, /* stack id: nanoseconds for which the task was blocked there */
 	HS_TALLIES,
 };
 

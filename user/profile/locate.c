@@ -141,21 +141,30 @@ struct hs_site *hs_profile_site(struct hs_profile *profile, struct hs_task *task
 	return use(profile, &found);
 }
 
-struct hs_site *hs_profile_sampled_site(struct hs_profile *profile, struct hs_task *task,
-					u64 address)
+static inline struct hs_site *cached_site(struct hs_profile *profile, struct hs_located **cache,
+					  struct hs_task *task, u64 address, bool by_function)
 {
-	bool by_function = profile->sites.skips_blocks;
 	u64 space = hs_task_space(task, hs_is_kernel_address(address));
 	u64 grain = by_function ? address >> FUNCTION_GRAIN_BITS : address;
 
-	if (!profile->located)
-		profile->located = g_aligned_alloc0(1 << CACHE_BITS, sizeof(struct hs_located),
-						    sizeof(struct hs_located));
+	if (!*cache)
+		*cache = g_aligned_alloc0(1 << CACHE_BITS, sizeof(struct hs_located),
+					  sizeof(struct hs_located));
 	struct hs_located *last =
-		&profile->located[(grain + (grain >> CACHE_BITS) + (space >> 32)) %
-				  (1 << CACHE_BITS)];
+		&(*cache)[(grain + (grain >> CACHE_BITS) + (space >> 32)) % (1 << CACHE_BITS)];
 
 	if (last->space != space || address - last->start >= last->size)
 		*last = search(profile, task, address, by_function);
 	return use(profile, last);
+}
+
+struct hs_site *hs_profile_sampled_site(struct hs_profile *profile, struct hs_task *task,
+					u64 address)
+{
+	return cached_site(profile, &profile->located, task, address, profile->sites.skips_blocks);
+}
+
+struct hs_site *hs_profile_frame_site(struct hs_profile *profile, struct hs_task *task, u64 address)
+{
+	return cached_site(profile, &profile->located_frames, task, address, false);
 }

@@ -16,6 +16,7 @@ struct hs_profile *hs_profile_new(enum hs_code_origin origin, const char *symfs)
 	hs_tasks_init(&profile->tasks);
 	hs_images_init(&profile->images, origin, symfs);
 	hs_sites_init(&profile->sites);
+	hs_stacks_init(&profile->stacks);
 	profile->unknown_image =
 		hs_images_get(&profile->images, &(struct hs_image_key){ .name = HS_UNKNOWN_NAME });
 	profile->vector = g_array_new(FALSE, FALSE, sizeof(struct hs_pair));
@@ -31,9 +32,11 @@ void hs_profile_free(struct hs_profile *profile)
 	g_hash_table_unref(profile->workloads);
 	hs_tasks_release(&profile->tasks);
 	hs_branches_release(&profile->branches);
+	hs_stacks_release(&profile->stacks);
 	hs_sites_release(&profile->sites);
 	hs_images_release(&profile->images);
 	g_aligned_free(profile->located);
+	g_aligned_free(profile->located_frames);
 	g_array_unref(profile->vector);
 	g_array_unref(profile->first_used_mappings);
 	g_ptr_array_unref(profile->first_used_sites);
@@ -112,6 +115,37 @@ static inline void add_portion(struct hs_profile *profile, const struct hs_sampl
 	hs_portion_add(&profile->portion, one);
 }
 
+static u32 stack_of(struct hs_profile *profile, struct hs_task *task,
+		    const struct hs_sample *sample)
+{
+	/* In a mix, a workload may lack the stacks that the others have. */
+	bool is_cut = sample->flags & HS_SAMPLE_STACK ? sample->flags & HS_SAMPLE_STACK_CUT
+						      : profile->stacks.are_recorded;
+	u32 id = is_cut ? HS_STACK_CUT : HS_STACK_WHOLE;
+
+	for (u32 i = sample->caller_count; i-- > 0;)
+		id = hs_stacks_child(&profile->stacks, id,
+				     hs_profile_frame_site(profile, task, sample->callers[i]));
+	return hs_stacks_child(&profile->stacks, id,
+			       hs_profile_frame_site(profile, task, sample->ip));
+}
+
+static G_GNUC_NO_INLINE void add_stack(struct hs_profile *profile, const struct hs_sample *sample,
+				       struct hs_attribution *attribution)
+{
+	struct hs_stacks *stacks = &profile->stacks;
+
+	attribution->stack = stack_of(profile, attribution->task, sample);
+	if (attribution->stream->flags & HS_STREAM_AUXILIARY ||
+	    !attribution->workload->is_in_shares)
+		return;
+	struct hs_stack_node *node = hs_stack_by_id(stacks, attribution->stack);
+
+	hs_portion_add(&node->portion, (struct hs_portion){ 1, hs_sample_period(sample) });
+	stacks->count++;
+	stacks->cut_count += node->is_cut;
+}
+
 static void on_sample(struct hs_profile *profile, const struct hs_event *event,
 		      struct hs_attribution *attribution)
 {
@@ -133,6 +167,9 @@ static void on_sample(struct hs_profile *profile, const struct hs_event *event,
 	count_sample(attribution->workload, task, sample, attribution->stream);
 	if (!(attribution->stream->flags & HS_STREAM_AUXILIARY))
 		add_portion(profile, sample, attribution);
+	if (sample->flags & HS_SAMPLE_STACK || profile->stacks.are_recorded ||
+	    profile->stacks.include_bare_samples)
+		add_stack(profile, sample, attribution);
 	hs_branches_add(profile, task, attribution->stream, sample);
 	hs_vector_estimate(profile, sample, attribution);
 }
@@ -225,6 +262,8 @@ static G_GNUC_NO_INLINE void on_other(struct hs_profile *profile, const struct h
 	case HS_EVENT_STREAM:
 	case HS_EVENT_NOTE:
 		hs_workload_update(attribution->workload, event);
+		profile->stacks.are_recorded |=
+			event->type == HS_EVENT_STREAM && event->stream.flags & HS_STREAM_STACKS;
 		break;
 	case HS_EVENT_FORK:
 	case HS_EVENT_COMM:

@@ -3,6 +3,7 @@
 
 #include "profile/branches.h"
 #include "profile/sites.h"
+#include "profile/stacks.h"
 #include "profile/tasks.h"
 #include "profile/workload.h"
 
@@ -12,8 +13,9 @@ struct hs_profile {
 	struct hs_tasks tasks;
 	struct hs_images images;
 	struct hs_sites sites;
+	struct hs_stacks stacks;
 	struct hs_image *unknown_image;
-	struct hs_located *located; /* a cache; see locate.c */
+	struct hs_located *located, *located_frames; /* caches; see locate.c */
 
 	/* See main_event.h. Set the first two before the first sample. */
 	const char *wanted_event; /* as the user named it; or NULL */
@@ -50,6 +52,7 @@ struct hs_attribution {
 	const struct hs_pair
 		*vector; /* (site id of a block, weight): its part of the block vector */
 	u32 vector_size;
+	u32 stack; /* its id; 0 if it has none */
 };
 
 struct hs_profile *hs_profile_new(enum hs_code_origin origin, const char *symfs);
@@ -67,6 +70,9 @@ struct hs_site *hs_profile_site(struct hs_profile *profile, struct hs_task *task
 /* The same through a cache; but with sites.skips_blocks, the function's start if it is known. */
 struct hs_site *hs_profile_sampled_site(struct hs_profile *profile, struct hs_task *task,
 					u64 address);
+/* As hs_profile_site(), through a cache. */
+struct hs_site *hs_profile_frame_site(struct hs_profile *profile, struct hs_task *task,
+				      u64 address);
 struct hs_image *hs_profile_kernel(struct hs_profile *profile, u32 ordinal);
 
 struct hs_workload *hs_profile_find_workload(struct hs_profile *profile, u32 ordinal);

@@ -80,3 +80,10 @@ char *hs_site_source(const struct hs_site *site)
 		return NULL;
 	return g_strdup_printf("%s:%" PRIu64, base_name(line.file), line.line);
 }
+
+u32 hs_site_inlined(const struct hs_site *site, struct hs_inlined found[HS_MAX_INLINED])
+{
+	struct hs_function *function = hs_site_function(site);
+
+	return function ? hs_function_inlined_at(function, site->offset, found) : 0;
+}

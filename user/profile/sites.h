@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/image.h"
+#include "code/inlines.h"
 #include "profile/portion.h"
 
 struct hs_site {
@@ -47,3 +48,8 @@ struct hs_function *hs_site_function(const struct hs_site *site);
 char *hs_site_label(const struct hs_site *site);
 /* "file.c:88" for g_free(), or NULL. */
 char *hs_site_source(const struct hs_site *site);
+/*
+ * The functions that were inlined into hs_site_function() at the site, outermost first. Returns
+ * how many. Their text is untrusted, and lasts until the next event.
+ */
+u32 hs_site_inlined(const struct hs_site *site, struct hs_inlined found[HS_MAX_INLINED]);

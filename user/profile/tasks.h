@@ -7,6 +7,7 @@
 #include "profile/jit_code.h"
 #include "profile/portion.h"
 #include "profile/sleeps.h"
+#include "profile/wall_time.h"
 
 struct hs_task_key {
 	u32 workload, pid, tid;
@@ -38,6 +39,7 @@ struct hs_task {
 	u64 samples, user_samples; /* of every event */
 	struct hs_portion portion; /* of its workload's main event */
 	struct hs_cpu_time cpu_time;
+	struct hs_wall_time wall_time;
 	struct hs_sleeps sleeps; /* the aggregator's */
 	u64 first_sample_ns, last_sample_ns;
 	float look_back; /* instructions; see vector.c */

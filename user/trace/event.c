@@ -64,7 +64,7 @@ size_t hs_event_copy_size(const struct hs_event *event)
 	size_t size = sizeof(*event);
 
 	if (event->type == HS_EVENT_SAMPLE)
-		return size + event->sample.branch_count * sizeof(struct hwsamp_branch);
+		return size + hs_sample_tail_size(&event->sample);
 	for (const struct hs_field *field = hs_event_layouts[event->type].fields; field->name;
 	     field++) {
 		if (field->kind == HS_FIELD_TEXT)
@@ -85,6 +85,16 @@ static const void *append(u8 **end, const void *bytes, size_t size)
 	return start;
 }
 
+void hs_sample_move_tail(struct hs_sample *sample, void *room)
+{
+	u8 *end = room;
+
+	sample->branches =
+		append(&end, sample->branches, sample->branch_count * sizeof(*sample->branches));
+	sample->callers =
+		append(&end, sample->callers, sample->caller_count * sizeof(*sample->callers));
+}
+
 struct hs_event *hs_event_copy_to(void *room, const struct hs_event *event)
 {
 	struct hs_event *copy = room;
@@ -92,9 +102,7 @@ struct hs_event *hs_event_copy_to(void *room, const struct hs_event *event)
 
 	*copy = *event;
 	if (event->type == HS_EVENT_SAMPLE)
-		copy->sample.branches =
-			append(&end, event->sample.branches,
-			       event->sample.branch_count * sizeof(struct hwsamp_branch));
+		hs_sample_move_tail(&copy->sample, end);
 	for (const struct hs_field *field = hs_event_layouts[event->type].fields; field->name;
 	     field++) {
 		if (field->kind == HS_FIELD_TEXT) {

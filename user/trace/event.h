@@ -33,9 +33,12 @@ enum hs_event_type {
 
 /* Beside the HWSAMP_SAMPLE_* flags: the period is in nanoseconds. */
 #define HS_SAMPLE_TIMER (1U << 7)
+#define HS_SAMPLE_STACK (1U << 8) /* its callers were sought */
+#define HS_SAMPLE_STACK_CUT (1U << 9) /* they do not reach the thread's root */
 /* Stands for all the code of a virtual CPU's guest, whose addresses mean nothing in the host. */
 #define HS_GUEST_IP UINT64_C(0x7fffffffffffffff)
 #define HS_MAX_BRANCHES 4096
+#define HS_MAX_CALLERS 16384
 #define HS_MAX_STREAMS 4096
 
 struct hs_sample {
@@ -44,8 +47,13 @@ struct hs_sample {
 	u32 stream;
 	u32 flags;
 	u64 address, weight, data_source;
-	u32 branch_count;
+	u32 branch_count, caller_count;
 	const struct hwsamp_branch *branches; /* newest first */
+	/*
+	 * Innermost first, in the kernel and then in user code. Each is the last byte of a call, so
+	 * one less than the return address; or else where the code was interrupted.
+	 */
+	const u64 *callers;
 };
 
 /* Best first. */
@@ -85,6 +93,7 @@ enum hs_unit {
 #define HS_STREAM_MEMORY (1U << 3)
 #define HS_STREAM_PER_TASK (1U << 4) /* each task counts on its own, so its periods add up */
 #define HS_STREAM_EMPTY (1U << 5) /* it is known to have no samples */
+#define HS_STREAM_STACKS (1U << 6) /* its samples have callers */
 
 /* One sampled event, as it was obtained. */
 struct hs_stream {
@@ -251,6 +260,15 @@ struct hs_event_layout {
 extern const struct hs_event_layout hs_event_layouts[HS_EVENT_TYPES];
 
 #define HS_FIELD_OF(event, field, type) ((type *)((char *)(event) + (field)->offset))
+
+/* What a sample points to: its size, and moving it to @room, which is aligned to 8 bytes. */
+static inline size_t hs_sample_tail_size(const struct hs_sample *sample)
+{
+	return sample->branch_count * sizeof(*sample->branches) +
+	       sample->caller_count * sizeof(*sample->callers);
+}
+
+void hs_sample_move_tail(struct hs_sample *sample, void *room);
 
 /* The bytes of a copy that owns all it points to; a multiple of 8. */
 size_t hs_event_copy_size(const struct hs_event *event);

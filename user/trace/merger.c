@@ -101,13 +101,12 @@ static struct entry *store(struct hs_merger *merger, const struct hs_event *even
 		hs_event_copy_to(&entry->event, event);
 		return entry;
 	}
-	size_t stack_bytes = event->sample.branch_count * sizeof(struct hwsamp_branch);
+	size_t tail_bytes = hs_sample_tail_size(&event->sample);
 
-	entry = allocate(merger, SAMPLE_BYTES + stack_bytes);
+	entry = allocate(merger, SAMPLE_BYTES + tail_bytes);
 	memcpy(&entry->event, event, SAMPLE_BYTES);
-	if (stack_bytes)
-		entry->event.sample.branches = memcpy((u8 *)&entry->event + SAMPLE_BYTES,
-						      event->sample.branches, stack_bytes);
+	if (tail_bytes)
+		hs_sample_move_tail(&entry->event.sample, (u8 *)&entry->event + SAMPLE_BYTES);
 	return entry;
 }
 

@@ -50,6 +50,7 @@ struct reader {
 	GPtrArray *preamble; /* of struct hs_event: the session and streams */
 	u32 next_in_preamble;
 	struct hs_event event;
+	struct hs_stack_room stack_room;
 };
 
 /* Returns -1 if the id is of no event. Records that perf made up have id 0. */
@@ -116,6 +117,8 @@ static int decode(struct reader *reader, struct hs_event *event, bool *is_initia
 		return MIN(ret, 0);
 	if (event->type == HS_EVENT_SAMPLE)
 		event->sample.stream = index;
+	if (event->type == HS_EVENT_SAMPLE && hs_perf_attr_has_stacks(attr))
+		hs_perf_sample_add_stack(attr, walk->body, &reader->stack_room, &event->sample);
 	*is_initial = settle_time(reader, attr, event->type == HS_EVENT_SAMPLE, &event->time_ns);
 	return 1;
 }

@@ -158,6 +158,50 @@ __attribute__((flatten)) int hs_perf_sample_decode(const struct perf_event_attr 
 	return in.overrun ? -EBADMSG : 1;
 }
 
+/*
+ * A chain is a part for the kernel and one for user code, each after a mark. A part begins where
+ * that code was interrupted, and goes on with return addresses.
+ */
+static void get_chain(struct hs_cursor *in, const struct perf_event_attr *attr,
+		      struct hs_stack_room *room, struct hs_sample *sample)
+{
+	u64 count = hs_cursor_u64(in), frames = 0, context = PERF_CONTEXT_USER;
+	const u64 *chain = hs_cursor_array(in, count, sizeof(u64));
+	bool begins_part = true;
+
+	for (u64 i = 0; chain && i < count && sample->caller_count < HS_MAX_CALLERS; i++) {
+		if (chain[i] >= PERF_CONTEXT_MAX) {
+			context = chain[i];
+			begins_part = true;
+			continue;
+		}
+		/* The first is the sample's own place, or where a precise one's interrupt came. */
+		bool is_own = !frames++ &&
+			      hs_is_kernel_address(chain[i]) == hs_is_kernel_address(sample->ip);
+
+		if (!is_own && chain[i] &&
+		    (context == PERF_CONTEXT_USER ||
+		     (context == PERF_CONTEXT_KERNEL && hs_is_kernel_address(sample->ip))))
+			room->callers[sample->caller_count++] = chain[i] - !begins_part;
+		begins_part = false;
+	}
+	if (frames >= (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+		sample->flags |= HS_SAMPLE_STACK_CUT;
+}
+
+void hs_perf_sample_add_stack(const struct perf_event_attr *attr, struct hs_cursor body,
+			      struct hs_stack_room *room, struct hs_sample *sample)
+{
+	sample->flags |= HS_SAMPLE_STACK;
+	sample->callers = room->callers;
+	if (sample->ip == HS_GUEST_IP)
+		return;
+	skip_words(&body, count_fields(attr->sample_type & SAMPLE_HEAD_FIELDS));
+	if (attr->sample_type & PERF_SAMPLE_READ)
+		skip_read_values(&body, attr->read_format);
+	get_chain(&body, attr, room, sample);
+}
+
 /* Takes the struct sample_id off the end of @body. */
 static void get_trailer(struct hs_cursor *body, u64 type, struct hs_event *event)
 {

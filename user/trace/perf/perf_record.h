@@ -19,6 +19,20 @@ int hs_perf_record_decode(const struct perf_event_attr *attr,
 int hs_perf_sample_decode(const struct perf_event_attr *attr, u16 misc, const void *body,
 			  size_t size, struct hs_event *event);
 
+/* Holds what a sample's stack cannot borrow from its record. */
+struct hs_stack_room {
+	u64 callers[HS_MAX_CALLERS];
+};
+
+static inline bool hs_perf_attr_has_stacks(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+/* Adds its stack to a @sample that was decoded from the same @body. */
+void hs_perf_sample_add_stack(const struct perf_event_attr *attr, struct hs_cursor body,
+			      struct hs_stack_room *room, struct hs_sample *sample);
+
 /* Only a sample's time, or 0. */
 static inline u64 hs_perf_sample_time(const struct perf_event_attr *attr, struct hs_cursor body)
 {

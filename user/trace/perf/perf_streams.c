@@ -93,6 +93,7 @@ static struct hs_stream stream_of(struct hs_perf_header *header, u32 index)
 		.flags = (attr->exclude_user ? 0 : HS_STREAM_USER) |
 			 (attr->exclude_kernel ? 0 : HS_STREAM_KERNEL) |
 			 (attr->sample_type & PERF_SAMPLE_DATA_SRC ? HS_STREAM_MEMORY : 0) |
+			 (hs_perf_attr_has_stacks(attr) ? HS_STREAM_STACKS : 0) |
 			 (event->samples ? 0 : HS_STREAM_EMPTY) |
 			 (attr->enable_on_exec ? HS_STREAM_PER_TASK : 0),
 		.period = attr->freq ? 0 : attr->sample_period,
