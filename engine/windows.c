@@ -12,12 +12,14 @@
 #define STAGE_GROWTH 8
 #define LAST_STAGE (16 << 20)
 #define ENOUGH_NEW_BLOCKS 12
+/* Scattered accesses use little of each page. Of pages past these, only the used lines are kept. */
+#define MOST_WHOLE_PAGES 2560
 
 struct page_use {
 	struct page_use *next; /* these two are the hash table's */
 	UWord address;
 	ULong lines;
-	Bool is_stored_to;
+	Bool is_stored_to, is_by_line;
 };
 
 struct window {
@@ -62,18 +64,26 @@ static void open_window(VexGuestAMD64State *state, Int fd)
 	open_windows |= 1ULL << (window - windows);
 }
 
+static void report_line(const struct window *window, Addr address)
+{
+	REPORT(window, (void *)address, ENGINE_LINE_CONTENTS, ENGINE_LINE, address, 0, 0);
+}
+
 void windows_hold_page(ULong which, struct page *page, Addr address)
 {
 	EACH_BIT(i, which & (~page->held | page->stale)) {
 		Bool is_held = page->held >> i & 1;
+		Bool is_by_line = !is_held && !page->is_code &&
+				  VG_(HT_count_nodes)(windows[i].pages) >= MOST_WHOLE_PAGES;
 
-		REPORT(&windows[i], (void *)address, ENGINE_PAGE_CONTENTS, ENGINE_PAGE, address,
-		       is_held ? page->replaced_by : 0, 0);
+		REPORT(&windows[i], (void *)address, ENGINE_PAGE_CONTENTS,
+		       is_by_line ? 0 : ENGINE_PAGE, address, is_held ? page->replaced_by : 0, 0);
 		if (is_held)
 			continue;
 		struct page_use *use = ALLOCATE(struct page_use, 1);
 
 		use->address = address / ENGINE_PAGE;
+		use->is_by_line = is_by_line;
 		VG_(HT_add_node)(windows[i].pages, use);
 	}
 	page->held |= which;
@@ -91,6 +101,8 @@ void windows_note_line(const struct page *page, Addr address, Bool is_store)
 
 		use->lines |= 1ULL << line;
 		use->is_stored_to |= is_store;
+		if (is_first_use && use->is_by_line)
+			report_line(&windows[i], address);
 		if (is_first_use &&
 		    (stamp ? depth_of(&windows[i].depths, stamp, &depth) : !page->is_new))
 			REPORT(&windows[i], NULL, ENGINE_LINE_USE, 0, address, depth,
@@ -104,6 +116,17 @@ static ULong executions_in(const struct window *window, UInt block)
 	       (block < window->known_blocks ? window->executions[block] : 0);
 }
 
+/* It may have been data when the window first used it. */
+static void hold_code_page(const struct window *window, Addr address)
+{
+	windows_hold_page(1ULL << (window - windows), memory_page(address), address);
+	struct page_use *use = VG_(HT_lookup)(window->pages, address / ENGINE_PAGE);
+
+	EACH_BIT(line, use->is_by_line ? ~use->lines : 0)
+		report_line(window, address + line * ENGINE_LINE);
+	use->is_by_line = False;
+}
+
 static void hold_code(const struct window *window)
 {
 	for (UInt i = 0; i < block_count; i++) {
@@ -113,7 +136,7 @@ static void hold_code(const struct window *window)
 
 		for (Addr at = start & -ENGINE_PAGE; at < end; at += ENGINE_PAGE)
 			if (memory_page(at)->is_code)
-				windows_hold_page(1ULL << (window - windows), memory_page(at), at);
+				hold_code_page(window, at);
 	}
 }
 

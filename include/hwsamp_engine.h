@@ -103,8 +103,10 @@ struct engine_effect {
 
 enum engine_record_kind {
 	ENGINE_OPENED, /* a: lines seen so far, b: those that are dirty; registers follow */
-	ENGINE_PAGE_CONTENTS, /* a: address, b: 0, or the input after which it is so; the page
-				 follows */
+	/* a: address, b: 0, or the input after which it is so. The page follows, or else its lines
+	 */
+	ENGINE_PAGE_CONTENTS,
+	ENGINE_LINE_CONTENTS, /* a: address; the line follows */
 	ENGINE_PAGE_USE, /* a: address, b: a bit for each line used as data, c: whether stored to */
 	ENGINE_LINE_USE, /* a: address, b: lines used since its last use, c: whether it is dirty */
 	ENGINE_INPUT, /* a: its number in the log, b: address; the input and the registers follow */

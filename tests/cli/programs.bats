@@ -62,6 +62,15 @@ load ../programs
 	done
 }
 
+@test "scattered accesses to a large heap make small programs" {
+	make_programs --max-k 4 --interval 1ms --lookback 1ms -- "$RESUMABLE" scattered 4000 65536
+	[[ -n $(find out/programs -size +10M) ]]
+	# Past 10 MiB of whole pages, an access of 8 instructions or more adds one line, not a page.
+	while read -r path instructions; do
+		(($(stat -c %s "out/$path") < (11 << 20) + 10 * instructions))
+	done < <(jq -r '.regions[].program | "\(.path) \(.end_instruction - .warmup_instruction)"' out/regions.json)
+}
+
 @test "a forked worker's programs go to gem5 and to jobs" {
 	make_programs -- "$RESUMABLE" worker 2400
 	run -0 hwsamp export out --format gem5

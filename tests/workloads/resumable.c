@@ -175,7 +175,7 @@ static void cpu(void)
 }
 
 /* Visits ARGUMENT KiB at random, a line at a time. */
-static void heap(void)
+static void scattered(void)
 {
 	uint64_t lines = strtol(argument, NULL, 10) * 16, value = 1;
 	uint64_t *cells = malloc(lines * 64);
@@ -188,8 +188,6 @@ static void heap(void)
 		uint64_t line = (value >> 32) * lines >> 32;
 
 		require(cells[8 * line] == line);
-		if (i % 64 == 0)
-			stir();
 	}
 	free(cells);
 }
@@ -203,7 +201,7 @@ int main(int argc, char **argv)
 		{ "files", files },	    { "clocks", clocks },	{ "signals", signals },
 		{ "generated", generated }, { "remapping", remapping }, { "worker", worker },
 		{ "tight", tight },	    { "stages", stages },	{ "cpu", cpu },
-		{ "heap", heap },
+		{ "scattered", scattered },
 	};
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(modes) / sizeof(*modes); i++) {

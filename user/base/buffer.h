@@ -57,3 +57,8 @@ static inline void hs_buffer_release(struct hs_buffer *buffer)
 	g_free(buffer->data);
 	*buffer = (struct hs_buffer){};
 }
+
+static inline bool hs_is_zero(const u8 *bytes, size_t size)
+{
+	return !size || (!*bytes && !memcmp(bytes, bytes + 1, size - 1));
+}

@@ -21,6 +21,7 @@
 
 struct hs_runtime_parameters {
 	u64 placements, warming, events; /* addresses of the lists below */
+	u64 lines; /* of a list of addresses, each with a line to put there, up to a 0 */
 };
 
 enum hs_placement_kind {

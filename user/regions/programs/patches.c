@@ -53,7 +53,7 @@ static bool can_change(struct patcher *patcher, u64 address, size_t size, u8 bar
 	for (u64 at = address; at < address + size; at++) {
 		const struct hs_window_page *page = hs_window_page_at(patcher->window, at);
 
-		if (!page || page->stage > patcher->patches->stage ||
+		if (!page || !page->contents || page->stage > patcher->patches->stage ||
 		    page->data_lines >> (at % ENGINE_PAGE / ENGINE_LINE) & 1 ||
 		    *use_of(patcher, at) & (barred | IS_PATCHED))
 			return false;
@@ -380,8 +380,8 @@ static void disarm_syscalls(struct patcher *patcher)
 
 	g_hash_table_iter_init(&iterator, patcher->window->pages);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&page)) {
-		for (u64 at = page->address; page->holds_code && at < page->address + ENGINE_PAGE;
-		     at++) {
+		for (u64 at = page->address;
+		     page->holds_code && page->contents && at < page->address + ENGINE_PAGE; at++) {
 			u8 code[HS_INPUT_BYTES] = { page->contents[at - page->address] };
 
 			if (at + 1 < page->address + ENGINE_PAGE)

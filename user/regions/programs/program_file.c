@@ -33,11 +33,6 @@ static void pad(struct hs_buffer *file, size_t alignment)
 	file->size += missing;
 }
 
-static bool is_zero(const u8 *bytes, size_t size)
-{
-	return !size || (!*bytes && !memcmp(bytes, bytes + 1, size - 1));
-}
-
 static void add_registers(struct hs_buffer *file, const void *registers,
 			  enum hs_event_ending ending)
 {
@@ -51,14 +46,14 @@ static enum hs_event_ending ending_for_all(const u8 *registers)
 {
 	const size_t start = offsetof(struct engine_registers, upper_halves);
 
-	return is_zero(registers + start, sizeof(struct engine_registers) - start)
+	return hs_is_zero(registers + start, sizeof(struct engine_registers) - start)
 		       ? HS_SET_ALL
 		       : HS_SET_ALL_WITH_WIDE_VECTORS;
 }
 
 static void add_write(struct hs_buffer *file, const struct hs_window_write *write)
 {
-	bool is_zeros = !(write->size % ENGINE_PAGE) && is_zero(write->bytes, write->size);
+	bool is_zeros = !(write->size % ENGINE_PAGE) && hs_is_zero(write->bytes, write->size);
 
 	hs_buffer_integer(file, write->address, sizeof(u64));
 	hs_buffer_integer(file, write->size | (is_zeros ? HS_WRITE_ZEROS : 0), sizeof(u64));
@@ -126,7 +121,7 @@ static void add_data_lines(GArray *lines, const struct hs_program_contents *cont
 		if (line->depth != ENGINE_NEVER_SEEN)
 			g_array_append_vals(lines, line, 1);
 		else if (contents->unseen_bytes &&
-			 !is_zero(hs_window_page_at(window, line->address)->contents, ENGINE_PAGE))
+			 hs_window_page_at(window, line->address)->has_data)
 			add_line(lines, line->address,
 				 all - hs_mix64(line->address) %
 						 ((all - window->lines_seen) / 2 + 1),
@@ -193,7 +188,7 @@ static GArray *list_pages(const struct hs_program_contents *contents)
 		struct page page = { at->address, at->patched ?: at->contents, ENGINE_PAGE,
 				     HS_PLACE_MOVE };
 
-		if (is_zero(page.contents, ENGINE_PAGE))
+		if (!page.contents || hs_is_zero(page.contents, ENGINE_PAGE))
 			page.size = 0;
 		if (!page.size || (at->holds_code && at->is_rewritten))
 			page.kind = HS_PLACE_MAP;
@@ -218,8 +213,8 @@ static GArray *list_pages(const struct hs_program_contents *contents)
 	return pages;
 }
 
-/* Appends the pages, and returns their placements. */
-static GArray *add_pages(struct hs_buffer *file, const GArray *pages, u64 passes,
+/* Appends the pages, and returns their placements. One mapping of zeros may cross a @gap. */
+static GArray *add_pages(struct hs_buffer *file, const GArray *pages, u64 gap, u64 passes,
 			 u64 *passes_offset)
 {
 	GArray *placements = g_array_new(false, false, sizeof(struct hs_placement));
@@ -227,7 +222,7 @@ static GArray *add_pages(struct hs_buffer *file, const GArray *pages, u64 passes
 
 	hs_for_each(const struct page, page, pages) {
 		if (!last || last->kind != page->kind || !last->source != !page->size ||
-		    last->address + last->size != page->address) {
+		    page->address - last->address - last->size > (page->size ? 0 : gap)) {
 			g_array_append_vals(
 				placements,
 				&(struct hs_placement){ page->kind, page->address, 0,
@@ -235,7 +230,7 @@ static GArray *add_pages(struct hs_buffer *file, const GArray *pages, u64 passes
 				1);
 			last = &g_array_index(placements, struct hs_placement, placements->len - 1);
 		}
-		last->size += ENGINE_PAGE;
+		last->size = page->address + ENGINE_PAGE - last->address;
 		if (page->address == passes)
 			*passes_offset = file->size;
 		hs_buffer_bytes(file, page->contents, page->size);
@@ -262,6 +257,18 @@ static void add_spans(struct hs_buffer *file, GArray *placements)
 	}
 	for (u32 i = 0; i < placements->len; i++)
 		all[i].kind = HS_PLACE_COPY;
+}
+
+static void add_loose_lines(struct hs_buffer *file, const struct hs_program_contents *contents)
+{
+	hs_for_each(const struct hs_loose_line, line, contents->window->loose_lines) {
+		if (hs_window_page_at(contents->window, line->address)->stage >
+		    contents->patches->stage)
+			continue;
+		hs_buffer_integer(file, line->address, sizeof(u64));
+		hs_buffer_bytes(file, line->contents, ENGINE_LINE);
+	}
+	hs_buffer_integer(file, 0, sizeof(u64));
 }
 
 static void add_symbols(struct hs_buffer *file, const GArray *symbols)
@@ -355,14 +362,19 @@ int hs_program_write(const struct hs_program_contents *contents, const char *pat
 		hs_buffer_integer(&file, 0, 1);
 		pad(&file, ENGINE_PAGE);
 	}
-	g_autoptr(GArray) placements =
-		add_pages(&file, pages, contents->patches->passes, passes_offset);
+	bool has_loose_lines = contents->window->loose_lines->len;
+	g_autoptr(GArray) placements = add_pages(
+		&file, pages, has_loose_lines || pages->len > MOST_MAPPINGS ? SPAN_GAP : 0,
+		contents->patches->passes, passes_offset);
 	bool is_scattered = placements->len > MOST_MAPPINGS;
 
+	parameters.lines = end_address(&file);
+	add_loose_lines(&file, contents);
 	parameters.events = end_address(&file);
 	add_events(&file, contents);
 	parameters.warming = end_address(&file);
-	struct hs_placement spare = add_warming(&file, contents, parameters.events, is_scattered);
+	struct hs_placement spare =
+		add_warming(&file, contents, parameters.events, is_scattered || has_loose_lines);
 
 	parameters.placements = end_address(&file);
 	hs_buffer_bytes(&file, &spare, sizeof(spare));

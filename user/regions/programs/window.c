@@ -1,7 +1,11 @@
 #include "regions/programs/window.h"
 
+#include "base/buffer.h"
 #include "base/u64map.h"
 #include "regions/programs/engine.h"
+
+/* With more, a page takes little more room than its lines, and far fewer instructions to place. */
+#define MOST_LOOSE_LINES 32
 
 struct reader {
 	struct hs_window *window;
@@ -12,6 +16,7 @@ struct reader {
 static void free_page(void *page)
 {
 	g_free(((struct hs_window_page *)page)->patched);
+	g_free(((struct hs_window_page *)page)->assembled);
 	g_free(page);
 }
 
@@ -40,7 +45,8 @@ static void add_page(struct hs_window *window, const struct engine_record *recor
 	if (!page) {
 		page = g_new(struct hs_window_page, 1);
 		*page = (struct hs_window_page){ .address = record->a,
-						 .contents = contents,
+						 .contents = record->size ? contents : NULL,
+						 .has_data = !hs_is_zero(contents, record->size),
 						 .stage = window->stages };
 		g_hash_table_insert(window->pages, GSIZE_TO_POINTER(record->a), page);
 		return;
@@ -95,6 +101,11 @@ static void take_record(struct reader *reader, const struct engine_record *recor
 	case ENGINE_PAGE_CONTENTS:
 		add_page(window, record, payload);
 		break;
+	case ENGINE_LINE_CONTENTS:
+		if (!hs_is_zero(payload, ENGINE_LINE))
+			g_array_append_vals(window->loose_lines,
+					    &(struct hs_loose_line){ record->a, payload }, 1);
+		break;
 	case ENGINE_PAGE_USE:
 		hs_window_page_at(window, record->a)->data_lines = record->b;
 		hs_window_page_at(window, record->a)->is_rewritten |= !!record->c;
@@ -142,6 +153,25 @@ static void mark_code(struct hs_window *window)
 	}
 }
 
+static void assemble_pages(struct hs_window *window)
+{
+	u32 kept = 0;
+
+	hs_for_each(const struct hs_loose_line, line, window->loose_lines) {
+		struct hs_window_page *page = hs_window_page_at(window, line->address);
+
+		page->has_data = true;
+		if (!page->holds_code &&
+		    __builtin_popcountll(page->data_lines) <= MOST_LOOSE_LINES) {
+			g_array_index(window->loose_lines, struct hs_loose_line, kept++) = *line;
+			continue;
+		}
+		page->contents = page->assembled = page->assembled ?: g_malloc0(ENGINE_PAGE);
+		memcpy(page->assembled + line->address % ENGINE_PAGE, line->contents, ENGINE_LINE);
+	}
+	g_array_set_size(window->loose_lines, kept);
+}
+
 struct hs_window *hs_window_read(int fd)
 {
 	hs_auto(hs_window) struct hs_window *window = g_new(struct hs_window, 1);
@@ -154,6 +184,7 @@ struct hs_window *hs_window_read(int fd)
 		.blocks = g_array_new(false, false, sizeof(struct hs_window_block)),
 		.inputs = g_array_new(false, false, sizeof(struct hs_window_input)),
 		.lines = g_array_new(false, false, sizeof(struct hs_window_line)),
+		.loose_lines = g_array_new(false, false, sizeof(struct hs_loose_line)),
 		.file = g_mapped_file_new_from_fd(fd, false, NULL),
 	};
 	g_array_set_clear_func(window->inputs, clear_input);
@@ -166,6 +197,7 @@ struct hs_window *hs_window_read(int fd)
 		take_record(&reader, &record, payload);
 	hs_u64map_release(&reader.blocks);
 	mark_code(window);
+	assemble_pages(window);
 	return reader.has_started && reader.is_closed ? g_steal_pointer(&window) : NULL;
 }
 
@@ -177,6 +209,7 @@ void hs_window_free(struct hs_window *window)
 	g_array_unref(window->blocks);
 	g_array_unref(window->inputs);
 	g_array_unref(window->lines);
+	g_array_unref(window->loose_lines);
 	g_clear_pointer(&window->file, g_mapped_file_unref);
 	g_free(window);
 }
@@ -186,7 +219,8 @@ size_t hs_window_copy(const struct hs_window *window, u64 address, void *bytes, 
 	const struct hs_window_page *page;
 	size_t done = 0;
 
-	for (size_t part; done < size && (page = hs_window_page_at(window, address + done));
+	for (size_t part;
+	     done < size && (page = hs_window_page_at(window, address + done)) && page->contents;
 	     done += part) {
 		u64 offset = address + done - page->address;
 
@@ -201,7 +235,7 @@ void hs_window_patch(struct hs_window *window, u64 address, const void *bytes, s
 	for (size_t i = 0; i < size; i++) {
 		struct hs_window_page *page = hs_window_page_at(window, address + i);
 
-		if (!page)
+		if (!page || !page->contents)
 			continue;
 		page->patched = page->patched ?: g_memdup2(page->contents, ENGINE_PAGE);
 		page->patched[address + i - page->address] = ((const u8 *)bytes)[i];

@@ -8,12 +8,14 @@
 
 struct hs_window_page {
 	u64 address;
-	const u8 *contents; /* at its first use */
+	const u8 *contents; /* at its first use; NULL if it has only loose lines */
+	u8 *assembled; /* the contents, if they came by line */
 	u8 *patched; /* a copy, once it is changed */
 	u32 stage; /* that first uses it */
 	u64 data_lines; /* a bit for each line that is loaded from or stored to */
 	bool is_rewritten; /* by the program or a system call */
 	bool holds_code; /* that runs */
+	bool has_data; /* that are not zero */
 };
 
 /* Straight-line code. Blocks may overlap. */
@@ -43,6 +45,12 @@ struct hs_window_line {
 	bool is_dirty;
 };
 
+/* The contents of a line that is not zero, in a page of which little is used. */
+struct hs_loose_line {
+	u64 address;
+	const u8 *contents;
+};
+
 struct hs_window {
 	struct engine_registers registers;
 	u64 lines_seen, dirty_lines_seen; /* before it opened */
@@ -50,6 +58,7 @@ struct hs_window {
 	GArray *blocks; /* by address */
 	GArray *inputs; /* if the last exits, it is at the end of the last stage */
 	GArray *lines; /* that it uses, and that may have been in a cache */
+	GArray *loose_lines;
 	u32 stages;
 	struct {
 		u64 execution; /* of its marker, since the window opened */

@@ -6,7 +6,7 @@
 
 #define SAVED_RAX (HS_RUNTIME_PARAMETERS + 32)
 
-_Static_assert(sizeof(struct hs_runtime_parameters) == 24 &&
+_Static_assert(sizeof(struct hs_runtime_parameters) == 32 &&
 		       sizeof(struct hs_replayed_event) == 32 &&
 		       offsetof(struct engine_registers, fxsave) == 160 && HS_EXIT == 4,
 	       "the runtime spells out the layout of its lists");
@@ -15,7 +15,7 @@ _Static_assert(sizeof(struct hs_runtime_parameters) == 24 &&
 __asm__(
 "	.pushsection .rodata\n"
 "	.set PLACEMENTS, program_runtime + 4096; .set WARMING, PLACEMENTS + 8\n"
-"	.set EVENTS, PLACEMENTS + 16; .set SAVED_RAX, PLACEMENTS + 32\n"
+"	.set EVENTS, PLACEMENTS + 16; .set LINES, PLACEMENTS + 24; .set SAVED_RAX, PLACEMENTS + 32\n"
 "	.set SAVED_RSP, PLACEMENTS + 40; .set RESUME, PLACEMENTS + 48\n"
 "	.set STACK, PLACEMENTS + 1024; .set SIGNAL_STACK, PLACEMENTS + 4096\n"
 "	.macro system number\n"
@@ -37,7 +37,7 @@ __asm__(
 "	mov PLACEMENTS(%rip), %rbx\n"
 "place:	mov 16(%rbx), %rsi\n"
 "	cmpq $2, (%rbx); ja 2f; je 1f\n"
-"	cmpq $0, (%rbx); je warm\n"
+"	cmpq $0, (%rbx); je unpack\n"
 "	mov 24(%rbx), %rdi; mov %rsi, %rdx; mov $3, %r10d; mov 8(%rbx), %r8\n"
 "	system 25\n"						/* mremap(MAYMOVE | FIXED) */
 "	cmp %rax, %r8; je 3f\n"
@@ -50,8 +50,16 @@ __asm__(
 "3:	add $32, %rbx\n"
 "	jmp place\n"
 
+"unpack:	mov LINES(%rip), %rsi\n"
+"	jmp 2f\n"
+"1:	.irp at, 0, 16, 32, 48\n"
+"	movups 8 + \\at(%rsi), %xmm0; movups %xmm0, \\at(%rdi)\n"
+"	.endr\n"
+"	add $72, %rsi\n"
+"2:	mov (%rsi), %rdi; test %rdi, %rdi; jnz 1b\n"
+
 	/* Loads add to %dl, or Valgrind would drop them. */
-"warm:	mov WARMING(%rip), %rsi\n"
+"	mov WARMING(%rip), %rsi\n"
 "1:	mov (%rsi), %rdi; mov 8(%rsi), %ecx; mov 12(%rsi), %eax\n"
 "	add $16, %rsi\n"
 "	test %ecx, %ecx; jz begin\n"
