@@ -67,7 +67,7 @@ load ../programs
 	[[ -n $(find out/programs -size +10M) ]]
 	# Past 10 MiB of whole pages, an access of 8 instructions or more adds one line, not a page.
 	while read -r path instructions; do
-		(($(stat -c %s "out/$path") < (11 << 20) + 10 * instructions))
+		(($(stat -c %s "out/$path") < (13 << 20) + 10 * instructions))
 	done < <(jq -r '.regions[].program | "\(.path) \(.end_instruction - .warmup_instruction)"' out/regions.json)
 }
 

@@ -9,6 +9,7 @@
 #define LONGEST_LOOP 2048
 #define UNROLLED_BYTES 4096
 #define LONGEST_INSTRUCTION 15
+#define MOST_TAIL_BYTES (2 << 20)
 #define UNNOTICED_SHARE 0.002 /* of the instructions, for a probe */
 
 enum {
@@ -239,6 +240,7 @@ struct candidate {
 	u64 start;
 	u32 size, copies;
 	double passes; /* up to the region's end */
+	u32 stage; /* in which it is passed next */
 };
 
 static u64 executions_at(const struct hs_window *window, u32 index, u64 address, u32 stage)
@@ -255,7 +257,7 @@ static u64 executions_at(const struct hs_window *window, u32 index, u64 address,
 }
 
 /* The first instructions of the block; and the loop that it ends, unrolled. */
-static void add_candidates(struct patcher *patcher, u32 index, GArray *candidates)
+static void add_candidates(struct patcher *patcher, u32 index, u32 stages, GArray *candidates)
 {
 	const struct hs_window *window = patcher->window;
 	const struct hs_window_block *block = hs_window_block_at(window, index);
@@ -272,14 +274,15 @@ static void add_candidates(struct patcher *patcher, u32 index, GArray *candidate
 	u64 span = block->address + size - last.target;
 
 	if (last.target && span && span <= LONGEST_LOOP)
-		places[1] = (struct candidate){ last.target, span, UNROLLED_BYTES / span, 0 };
+		places[1] = (struct candidate){ last.target, span, UNROLLED_BYTES / span, 0, 0 };
 	for (struct candidate *place = places; place < places + 2; place++) {
 		u64 before = executions_at(window, index, place->start, 0);
-		u64 after = executions_at(window, index, place->start, patcher->patches->stage) -
-			    before;
 
+		place->stage = hs_bisect(
+			stage, 1, stages,
+			executions_at(window, index, place->start, stage) - before > place->copies);
 		place->passes = (double)before / MAX(place->copies, 1);
-		if (place->size && after > place->copies && takes_jump(patcher, place->start, 0))
+		if (place->size && place->stage < stages && takes_jump(patcher, place->start, 0))
 			g_array_append_vals(candidates, place, 1);
 	}
 }
@@ -324,6 +327,7 @@ static bool place_probe(struct patcher *patcher, const struct candidate *place, 
 		patch(patcher, place->start, annex->address, hs_arch_emit_jump);
 		patches->probe = annex->address;
 		patches->passes = probe.passes;
+		patches->stage = place->stage;
 		return true;
 	}
 	for (int role = 0; role <= ENGINE_END; role++)
@@ -332,7 +336,8 @@ static bool place_probe(struct patcher *patcher, const struct candidate *place, 
 	return false;
 }
 
-static bool exit_by_probe(struct patcher *patcher, const u64 *markers)
+/* At a place that is passed again within the first @stages. */
+static bool exit_by_probe(struct patcher *patcher, const u64 *markers, u32 stages)
 {
 	const struct hs_window *window = patcher->window;
 	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
@@ -341,12 +346,18 @@ static bool exit_by_probe(struct patcher *patcher, const u64 *markers)
 				   window->reached[ENGINE_START].totals.instructions);
 
 	for (u32 i = 0; i < window->blocks->len; i++)
-		add_candidates(patcher, i, candidates);
+		add_candidates(patcher, i, stages, candidates);
 	g_array_sort_with_data(candidates, by_disturbance, &unnoticed_passes);
 	for (u32 i = 0; i < candidates->len; i++)
 		if (place_probe(patcher, &g_array_index(candidates, struct candidate, i), markers))
 			return true;
 	return false;
+}
+
+/* Whether the tail up to @stage would make the program much larger. */
+static bool is_dear(const struct hs_window *window, u32 stage)
+{
+	return window->stage_bytes[stage] > window->stage_bytes[0] + MOST_TAIL_BYTES;
 }
 
 static int patch_exit(struct patcher *patcher, const u64 *markers, struct hs_err *err)
@@ -360,6 +371,8 @@ static int patch_exit(struct patcher *patcher, const u64 *markers, struct hs_err
 	mark_stage(patcher, 0);
 	for (u32 stage = 1; stage < window->stages; stage++) {
 		mark_stage(patcher, stage);
+		if (is_dear(window, stage) && exit_by_probe(patcher, markers, stage))
+			return 0;
 		if (ends_at_input && stage + 1 == window->stages) {
 			patcher->patches->inputs = inputs;
 			return 0;
@@ -367,7 +380,7 @@ static int patch_exit(struct patcher *patcher, const u64 *markers, struct hs_err
 		if (exit_at_new_code(patcher))
 			return 0;
 	}
-	return exit_by_probe(patcher, markers)
+	return exit_by_probe(patcher, markers, window->stages)
 		       ? 0
 		       : hs_fail(err, ENOSPC, NULL, "its code has no room for an exit");
 }

@@ -259,16 +259,19 @@ static void add_spans(struct hs_buffer *file, GArray *placements)
 		all[i].kind = HS_PLACE_COPY;
 }
 
-static void add_loose_lines(struct hs_buffer *file, const struct hs_program_contents *contents)
+/* Returns whether there were any. */
+static bool add_loose_lines(struct hs_buffer *file, const struct hs_program_contents *contents)
 {
+	size_t start = file->size;
+
 	hs_for_each(const struct hs_loose_line, line, contents->window->loose_lines) {
-		if (hs_window_page_at(contents->window, line->address)->stage >
-		    contents->patches->stage)
+		if (line->stage > contents->patches->stage)
 			continue;
 		hs_buffer_integer(file, line->address, sizeof(u64));
 		hs_buffer_bytes(file, line->contents, ENGINE_LINE);
 	}
 	hs_buffer_integer(file, 0, sizeof(u64));
+	return file->size - start > sizeof(u64);
 }
 
 static void add_symbols(struct hs_buffer *file, const GArray *symbols)
@@ -362,14 +365,15 @@ int hs_program_write(const struct hs_program_contents *contents, const char *pat
 		hs_buffer_integer(&file, 0, 1);
 		pad(&file, ENGINE_PAGE);
 	}
-	bool has_loose_lines = contents->window->loose_lines->len;
+	parameters.lines = end_address(&file);
+	bool has_loose_lines = add_loose_lines(&file, contents);
+
+	pad(&file, ENGINE_PAGE);
 	g_autoptr(GArray) placements = add_pages(
 		&file, pages, has_loose_lines || pages->len > MOST_MAPPINGS ? SPAN_GAP : 0,
 		contents->patches->passes, passes_offset);
 	bool is_scattered = placements->len > MOST_MAPPINGS;
 
-	parameters.lines = end_address(&file);
-	add_loose_lines(&file, contents);
 	parameters.events = end_address(&file);
 	add_events(&file, contents);
 	parameters.warming = end_address(&file);

@@ -10,6 +10,7 @@
 struct reader {
 	struct hs_window *window;
 	struct hs_u64map blocks; /* by address: its index, from 1 */
+	u64 bytes;
 	bool has_started, is_closed;
 };
 
@@ -59,6 +60,18 @@ static void add_page(struct hs_window *window, const struct engine_record *recor
 			     &(struct hs_window_write){ record->a, ENGINE_PAGE, contents }, 1);
 }
 
+static void add_line(struct hs_window *window, u64 address, const u8 *contents)
+{
+	struct hs_window_page *page = hs_window_page_at(window, address);
+
+	if (hs_is_zero(contents, ENGINE_LINE))
+		return;
+	page->has_data = true;
+	page->given_lines += !window->stages;
+	g_array_append_vals(window->loose_lines,
+			    &(struct hs_loose_line){ address, contents, window->stages }, 1);
+}
+
 static void add_block(struct reader *reader, const struct engine_record *record)
 {
 	struct hs_window *window = reader->window;
@@ -100,11 +113,11 @@ static void take_record(struct reader *reader, const struct engine_record *recor
 		break;
 	case ENGINE_PAGE_CONTENTS:
 		add_page(window, record, payload);
+		reader->bytes += record->size;
 		break;
 	case ENGINE_LINE_CONTENTS:
-		if (!hs_is_zero(payload, ENGINE_LINE))
-			g_array_append_vals(window->loose_lines,
-					    &(struct hs_loose_line){ record->a, payload }, 1);
+		add_line(window, record->a, payload);
+		reader->bytes += record->size;
 		break;
 	case ENGINE_PAGE_USE:
 		hs_window_page_at(window, record->a)->data_lines = record->b;
@@ -132,8 +145,10 @@ static void take_record(struct reader *reader, const struct engine_record *recor
 	case ENGINE_BLOCK:
 		add_block(reader, record);
 		break;
+	case ENGINE_STAGE:
+		window->stage_bytes[window->stages++] = reader->bytes;
+		break;
 	default:
-		window->stages += record->kind == ENGINE_STAGE;
 		reader->is_closed = record->kind == ENGINE_CLOSED;
 	}
 }
@@ -160,9 +175,7 @@ static void assemble_pages(struct hs_window *window)
 	hs_for_each(const struct hs_loose_line, line, window->loose_lines) {
 		struct hs_window_page *page = hs_window_page_at(window, line->address);
 
-		page->has_data = true;
-		if (!page->holds_code &&
-		    __builtin_popcountll(page->data_lines) <= MOST_LOOSE_LINES) {
+		if (!page->holds_code && page->given_lines <= MOST_LOOSE_LINES) {
 			g_array_index(window->loose_lines, struct hs_loose_line, kept++) = *line;
 			continue;
 		}

@@ -12,6 +12,7 @@ struct hs_window_page {
 	u8 *assembled; /* the contents, if they came by line */
 	u8 *patched; /* a copy, once it is changed */
 	u32 stage; /* that first uses it */
+	u32 given_lines; /* that came one by one, up to the region's end */
 	u64 data_lines; /* a bit for each line that is loaded from or stored to */
 	bool is_rewritten; /* by the program or a system call */
 	bool holds_code; /* that runs */
@@ -49,6 +50,7 @@ struct hs_window_line {
 struct hs_loose_line {
 	u64 address;
 	const u8 *contents;
+	u32 stage; /* that first uses it */
 };
 
 struct hs_window {
@@ -60,6 +62,7 @@ struct hs_window {
 	GArray *lines; /* that it uses, and that may have been in a cache */
 	GArray *loose_lines;
 	u32 stages;
+	u64 stage_bytes[HS_MOST_STAGES]; /* of memory, up to the end of each */
 	struct {
 		u64 execution; /* of its marker, since the window opened */
 		struct engine_totals totals;
