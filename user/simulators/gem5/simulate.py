@@ -7,6 +7,10 @@ That runs the region's program. A region that has none is restored from a checkp
     gem5.opt simulate.py checkpoint [COMMAND...]            once, with the fast atomic CPU
     gem5.opt -d results/N simulate.py restore N [COMMAND...]    even if it has a program
 
+To check an estimate on a short command:
+
+    gem5.opt -d whole simulate.py whole [COMMAND...]        all of it, on the detailed core
+
 The machine is described in machine.py, or in the file that follows a first argument --machine.
 """
 import atexit
@@ -348,6 +352,11 @@ def main() -> None:
         missed = checkpoint_instructions() if SPANS else checkpoint_markers()
         if missed:
             fail(f"the program ended before regions {', '.join(map(str, sorted(missed)))}")
+        return
+    if take_word("whole"):
+        run = start_command(None, True)
+        run.next_event()
+        check_status(run)
         return
     restores = take_word("restore")
     if not arguments or not arguments[0].isdecimal():

@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq and awk have variables of their own
+load ../common
+
+setup() {
+	[[ -n ${GEM5_BINARY-} ]] || skip 'GEM5_BINARY does not name a gem5 for X86'
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# usage: expect_simulated COMMAND...
+# Runs its middle region on the O3 core, where it must be as long as was planned.
+expect_simulated() {
+	hwsamp regions -o out --for gem5 --reach 2Mi -- "$@" >/dev/null
+	hwsamp export out --format gem5
+	jq '.regions[.regions | length / 2 | floor]' out/regions.json >region.json
+	id=$(jq .id region.json)
+	"$GEM5_BINARY" -d "out/gem5/results/$id" out/gem5/simulate.py "$id"
+	committed=$(awk '/cores.core.commitStats0.numInsts / { print $2 }' "out/gem5/results/$id/stats.txt")
+	planned=$(jq '.program | .end_instruction - .start_instruction' region.json)
+	echo "# $committed of $planned instructions" >&3
+	((100 * committed >= 99 * planned && 100 * committed <= 101 * planned))
+	hwsamp estimate out out/gem5/results
+}
+
+@test "gem5 runs a region of gzip FILE" {
+	seq 100000 >numbers
+	expect_simulated gzip -9 numbers
+}
+
+@test "gem5 runs a region of python3" {
+	expect_simulated /usr/bin/python3 -S -c 'print(sorted(str(i * i) for i in range(300000))[0])'
+}
+
+@test "gem5 runs a region of sqlite3" {
+	expect_simulated sqlite3 shop.db 'create table t as select value, value * 7919 % 10007 as k
+		from generate_series(1, 100000); create index i on t(k); select sum(k) from t'
+}
+
+@test "gem5 runs a region of gawk" {
+	seq 200000 >numbers
+	expect_simulated gawk '{ seen[$1 % 5003] += length($1) } END { print length(seen) }' numbers
+}
+
+@test "gem5 runs a region of cc1" {
+	gcc -E -D_GNU_SOURCE "$TOP/tests/workloads/resumable.c" >source.i
+	expect_simulated "$(gcc -print-prog-name=cc1)" -quiet -O2 source.i
+}
