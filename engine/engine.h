@@ -19,9 +19,11 @@
 	for (ULong left_ = (mask), bit; left_ && (bit = __builtin_ctzll(left_), 1); \
 	     left_ &= left_ - 1)
 
-/* main.c */
+/* job.c */
 extern struct engine_job job;
 extern struct engine_totals totals; /* instrumented code adds to it */
+extern void (*before_report)(void);
+void report_totals(Bool has_exited);
 __attribute__((noreturn)) void end_job(Bool has_exited);
 
 static inline Bool is_replay(void)
@@ -53,7 +55,7 @@ void output_close(struct output *output);
 Bool read_fully(Int fd, void *bytes, SizeT size);
 Bool read_fully_at(Int fd, void *bytes, SizeT size, ULong offset);
 
-/* instrument.c */
+/* blocks.c */
 struct block {
 	ULong executions;
 	Addr address;
@@ -62,6 +64,9 @@ struct block {
 
 extern UInt block_count;
 struct block *block_at(UInt index);
+struct block *block_new(Addr address);
+
+/* instrument.c */
 IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
 		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
 		 IRType host_word);
@@ -70,19 +75,26 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
 IRSB *trace_instrument(const IRSB *in);
 void trace_close(void);
 
-/* stops.c */
+/* sites.c */
 struct site {
 	ULong executions;
 	ULong due; /* the next stop lies after this many */
 	UInt next_stop;
 };
 
-void stops_read(Int fd);
+extern struct engine_stop *stops;
+extern struct site *sites;
+
+void sites_read(Int fd);
 struct site *site_at(Addr address); /* or NULL */
-void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc);
-void stops_begin(VexGuestAMD64State *state);
+void site_arm(struct site *site);
 /* Which execution of its site, from now on, each stop of a window is. */
 void stops_count_from_here(Int window_fd, ULong counts[ENGINE_END + 1]);
+
+/* stops.c */
+void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc);
+void stops_begin(VexGuestAMD64State *state);
+void on_stage(void);
 /* Ends the job if all stops are passed, and all windows closed. */
 void stops_check_done(void);
 
@@ -93,7 +105,15 @@ void registers_set(VexGuestAMD64State *state, const struct engine_registers *reg
 /* inputs.c: returns the address at which to go on. */
 Addr on_input(VexGuestAMD64State *state, ULong kind, Addr pc, ULong size);
 
-/* memory.c */
+/* pages.c */
+#define CHUNK_PAGES 512
+#define CHUNK (CHUNK_PAGES * ENGINE_PAGE)
+#define ALL_RIGHTS (VKI_PROT_READ | VKI_PROT_WRITE | VKI_PROT_EXEC)
+
+/* In Valgrind's core, which has no header for tools. */
+SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT size, UInt rights);
+SysRes VG_(am_mmap_file_fixed_client)(Addr start, SizeT size, UInt rights, Int fd, Off64T offset);
+
 struct page {
 	Bool is_loaded, was_loaded, is_code;
 	Bool is_new; /* mapped since the beginning, so no line of it was used before that */
@@ -107,13 +127,20 @@ struct page {
 
 /* Instrumented code calls on_access() unless it finds the line here. */
 #define FILTER_LINES 512
+#define NO_LINE (~0ULL)
 extern ULong load_filter[FILTER_LINES], store_filter[FILTER_LINES];
 
-void on_access(Addr address, ULong size, ULong is_store);
 void memory_flush_filters(void);
+struct page *memory_page(Addr address);
+void page_load(struct page *page, Addr address);
+void map_chunk(Addr address);
+/* Fails if any of its pages has been used. */
+Bool chunk_make_zero(Addr address);
+
+/* memory.c */
+void on_access(Addr address, ULong size, ULong is_store);
 /* Loads it, and gives it to each open window that lacks it. */
 struct page *memory_use_page(Addr address);
-struct page *memory_page(Addr address);
 void memory_apply(const struct engine_effect *effect, ULong input);
 
 /* recency.c */
@@ -137,8 +164,8 @@ Bool depth_of(const struct depths *depths, UInt stamp, ULong *depth);
 extern ULong open_windows; /* a bit for each */
 extern ULong next_stage; /* instrumented code calls on_stage() from this instruction on */
 
-void on_stage(void);
 void window_reach(VexGuestAMD64State *state, const struct engine_stop *stop);
+void windows_pass_stage(void);
 void windows_hold_page(ULong which, struct page *page, Addr address);
 void windows_note_line(const struct page *page, Addr address, Bool is_store);
 void windows_hold_code(void);

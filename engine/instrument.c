@@ -6,8 +6,6 @@
 
 #include "pub_tool_machine.h"
 
-#define BLOCKS_PER_SLAB 4096
-#define MOST_SLABS 65536
 #define WORD(value) mkIRExpr_HWord((HWord)(value))
 
 struct builder {
@@ -17,15 +15,6 @@ struct builder {
 	Addr pc;
 	Bool is_branch;
 };
-
-UInt block_count;
-
-static struct block *slabs[MOST_SLABS];
-
-struct block *block_at(UInt index)
-{
-	return &slabs[index / BLOCKS_PER_SLAB][index % BLOCKS_PER_SLAB];
-}
 
 static IRExpr *bind(struct builder *builder, IRExpr *value)
 {
@@ -179,15 +168,12 @@ static void end_with_input(struct builder *builder, ULong kind, UInt size)
 
 static void begin_block(struct builder *builder)
 {
-	if (!(block_count % BLOCKS_PER_SLAB))
-		slabs[block_count / BLOCKS_PER_SLAB] = ALLOCATE(struct block, BLOCKS_PER_SLAB);
 	if (!builder->block)
 		call(builder,
 		     apply(builder, Iop_CmpLE64U, load(builder, WORD(&next_stage)),
 			   load(builder, WORD(&totals.instructions))),
 		     on_stage, mkIRExprVec_0());
-	builder->block = block_at(block_count++);
-	builder->block->address = builder->pc;
+	builder->block = block_new(builder->pc);
 	add_to(builder, &builder->block->executions, 1);
 }
 

@@ -7,28 +7,7 @@
 
 #define LONGEST_BLOCK 60
 
-struct engine_job job;
-struct engine_totals totals;
-
 static Long job_fd = -1;
-
-static void report(Bool has_exited)
-{
-	if (is_survey())
-		survey_finish();
-	struct output *output = output_open(job.report_fd);
-
-	output_record(output,
-		      (struct engine_record){ ENGINE_FINISHED, sizeof(totals), has_exited, 0, 0 },
-		      &totals);
-	output_close(output);
-}
-
-void end_job(Bool has_exited)
-{
-	report(has_exited);
-	VG_(exit)(0);
-}
 
 static void start(void)
 {
@@ -40,16 +19,18 @@ static void start(void)
 	/* A replay reads and sets the registers between any two instructions. */
 	VG_(clo_px_file_backed) = VG_(clo_vex_control).iropt_register_updates_default =
 		is_replay() ? VexRegUpdAllregsAtEachInsn : VexRegUpdSpAtMemAccess;
-	stops_read(job_fd);
+	sites_read(job_fd);
 	memory_flush_filters();
-	if (is_survey())
+	if (is_survey()) {
 		survey_begin();
+		before_report = survey_finish;
+	}
 }
 
 static void finish(Int status)
 {
 	trace_close();
-	report(True);
+	report_totals(True);
 }
 
 static Bool take_option(const HChar *argument)

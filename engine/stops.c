@@ -1,56 +1,12 @@
-/* The markers at which something is to be done. */
+/* What is done at a marker. */
 #include "engine.h"
 
-static struct engine_address *addresses;
-static struct engine_stop *stops;
-static struct site *sites;
-static UInt stops_left;
-
-static void arm(struct site *site)
-{
-	Bool has_stop =
-		site->next_stop < job.stop_count && stops[site->next_stop].site == site - sites;
-
-	site->due = has_stop ? stops[site->next_stop].count - 1 : ~0ULL;
-}
-
-void stops_read(Int fd)
-{
-	addresses = ALLOCATE(struct engine_address, job.address_count);
-	stops = ALLOCATE(struct engine_stop, job.stop_count);
-	sites = ALLOCATE(struct site, job.address_count + 1);
-	stops_left = job.stop_count;
-	tl_assert(read_fully(fd, addresses, job.address_count * sizeof(*addresses)));
-	tl_assert(read_fully(fd, stops, job.stop_count * sizeof(*stops)));
-	for (UInt site = 0, stop = 0; site <= job.address_count; site++) {
-		while (stop < job.stop_count && stops[stop].site < site)
-			stop++;
-		sites[site].next_stop = stop;
-		arm(&sites[site]);
-	}
-}
-
-struct site *site_at(Addr address)
-{
-	UInt low = 0, high = job.address_count;
-
-	while (low < high) {
-		UInt middle = (low + high) / 2;
-
-		if (addresses[middle].address == address)
-			return &sites[addresses[middle].site];
-		if (addresses[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return NULL;
-}
+static UInt stops_passed;
 
 static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 {
 	totals.first_site_executions = sites->executions;
-	stops_left--;
+	stops_passed++;
 	if (is_survey()) {
 		survey_reach(stop);
 		return;
@@ -69,8 +25,14 @@ static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 
 void stops_check_done(void)
 {
-	if (!stops_left && !open_windows && !job.runs_to_exit)
+	if (stops_passed == job.stop_count && !open_windows && !job.runs_to_exit)
 		end_job(False);
+}
+
+void on_stage(void)
+{
+	windows_pass_stage();
+	stops_check_done();
 }
 
 void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc)
@@ -78,7 +40,7 @@ void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc)
 	state->guest_RIP = pc;
 	while (site->due == site->executions) {
 		reach(state, &stops[site->next_stop++]);
-		arm(site);
+		site_arm(site);
 	}
 	stops_check_done();
 }
@@ -88,11 +50,4 @@ void stops_begin(VexGuestAMD64State *state)
 	for (UInt i = 0; i < job.stop_count; i++)
 		if (stops[i].site == ENGINE_AT_BEGINNING)
 			reach(state, &stops[i]);
-}
-
-void stops_count_from_here(Int window_fd, ULong counts[ENGINE_END + 1])
-{
-	for (const struct engine_stop *stop = stops; stop < stops + job.stop_count; stop++)
-		if (stop->window_fd == window_fd && stop->site != ENGINE_AT_BEGINNING)
-			counts[stop->role] = stop->count - sites[stop->site].executions;
 }

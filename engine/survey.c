@@ -49,7 +49,6 @@ static void fetch(Addr address)
 }
 
 /* Whole chunks of new memory have one entry, so that a large reservation costs little. */
-#define CHUNK (512 * ENGINE_PAGE)
 
 static struct used_page *page_at(Addr address, Bool is_new)
 {

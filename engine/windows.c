@@ -214,7 +214,7 @@ void window_reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 	}
 }
 
-void on_stage(void)
+void windows_pass_stage(void)
 {
 	next_stage = ~0ULL;
 	EACH_BIT(i, open_windows) {
@@ -231,7 +231,6 @@ void on_stage(void)
 		if (window->tail)
 			next_stage = VG_MIN(next_stage, window->end + window->tail);
 	}
-	stops_check_done();
 }
 
 static void report_input(struct window *window, ULong number, Addr pc,

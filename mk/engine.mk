@@ -4,13 +4,19 @@ valgrind_says = $(shell pkg-config $(1) valgrind)
 VALGRIND_CPPFLAGS = -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
 	$(patsubst -I%,-isystem %,$(call valgrind_says,--cflags))
 ENGINE := $(BUILD)/generated/hwsamp-engine
+ENGINE_OBJECTS := $(call objects,$(wildcard engine/*.c))
+ENGINE_CC = gcc -std=gnu11 -O2 -flto $(WARNINGS) -Wno-unused-parameter -fno-strict-aliasing \
+	-fno-builtin -fno-stack-protector -fno-pie
 
-$(ENGINE): $(wildcard engine/*.[ch]) include/hwsamp_engine.h | $(BUILD)/packages-found
+$(ENGINE_OBJECTS): $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
+	@echo "  CC    $<"
+	@mkdir -p $(@D)
+	@$(ENGINE_CC) -Iinclude $(VALGRIND_CPPFLAGS) -MD -MP -c -o $@ $<
+
+$(ENGINE): $(ENGINE_OBJECTS)
 	@echo "  LINK  $@"
 	@mkdir -p $(@D)
-	@gcc -std=gnu11 -O2 -flto $(WARNINGS) -Wno-unused-parameter -Iinclude $(VALGRIND_CPPFLAGS) \
-		-fno-strict-aliasing -fno-builtin -fno-stack-protector -fno-pie $(filter %.c,$^) \
-		-s -static -no-pie -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none \
+	@$(ENGINE_CC) $^ -s -static -no-pie -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none \
 		-Wl,-Ttext-segment=$(call valgrind_says,--variable=valt_load_address) \
 		$(call valgrind_says,--libs) \
 		$(wildcard $(call valgrind_says,--variable=libdir)/valgrind/libgcc-sup-amd64-linux.a) -o $@

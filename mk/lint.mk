@@ -32,7 +32,7 @@ lint-python:
 	@/usr/bin/python3 -m mypy --strict --ignore-missing-imports --no-error-summary \
 		--cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES))
 
-lint-layers: $(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES))
+lint-layers: $(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES)) $(ENGINE_OBJECTS)
 	@scripts/check-layers $^
 
 lint-links:
