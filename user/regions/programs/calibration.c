@@ -14,6 +14,8 @@
 #define MISSES_TOLERANCE 0.005
 #define NEGLIGIBLE_MISSES 3e-4 /* for each instruction */
 #define MULTIPLIER_TOLERANCE 0.5
+/* Else a region of few instructions and many misses could come to stand for most of the time. */
+#define MOST_FACTOR 4.0
 
 static double count_of(const struct engine_totals *totals, int which)
 {
@@ -27,6 +29,8 @@ static void rake(double *multipliers, const struct engine_totals *work, u32 coun
 		 const struct engine_totals *totals)
 {
 	double duals[COUNTS] = {};
+	g_autofree double *first = g_memdup2(multipliers, count * sizeof(*first));
+	g_autofree double *exponents = g_new0(double, count);
 
 	for (int step = 0; step < ROUNDS * COUNTS; step++) {
 		int which = COUNTS - 1 - step % COUNTS;
@@ -51,10 +55,14 @@ static void rake(double *multipliers, const struct engine_totals *work, u32 coun
 
 		change = CLAMP(change, -LONGEST_STEP / steepest, LONGEST_STEP / steepest);
 		duals[which] += change;
-		for (u32 i = 0; i < count; i++)
-			if (work[i].instructions)
-				multipliers[i] *= exp(change * count_of(&work[i], which) / scale *
-						      totals->instructions / work[i].instructions);
+		for (u32 i = 0; i < count; i++) {
+			if (!work[i].instructions)
+				continue;
+			exponents[i] += change * count_of(&work[i], which) / scale *
+					totals->instructions / work[i].instructions;
+			multipliers[i] =
+				first[i] * CLAMP(exp(exponents[i]), 1 / MOST_FACTOR, MOST_FACTOR);
+		}
 	}
 }
 
