@@ -1,4 +1,5 @@
 /* One function's disassembly, with its source lines and samples. */
+#include "hotspots/names.h"
 #include "hotspots/summary.h"
 #include "profile/jit_code.h"
 #include "tui/view.h"
@@ -114,7 +115,8 @@ static void draw_heading(const struct hs_tui *tui)
 	const struct hs_annotation *annotation = tui->detail.annotation;
 	const struct hs_site *start =
 		hs_site_by_id(tui->snapshot->sites, tui->annotated->function_id);
-	g_autofree char *name = hs_summary_function_label(start);
+	g_autofree char *label = hs_summary_function_label(start);
+	g_autofree char *name = hs_short_name(label, tui->layout.body.width / 2);
 	g_autofree char *object = g_path_get_basename(start->image->key.name);
 	g_autofree char *title = g_strdup_printf("%s in %s: %s", name, object, tui->detail.subject);
 	g_autofree char *samples = g_strdup_printf("%.1f%% of %" PRIu64 " samples",

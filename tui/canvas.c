@@ -5,6 +5,7 @@
 #include <wchar.h>
 
 #include "base/text.h"
+#include "hotspots/names.h"
 
 #define LEVEL_ONE_COLOURS 4
 #define PHASE_COLOURS 8
@@ -188,6 +189,13 @@ void hs_put_left(struct hs_pen *pen, attr_t style, int columns, const char *text
 		put_text(&cell, style, hs_glyph(HS_GLYPH_CUT));
 	pen->x = cell.x;
 	hs_put_repeated(pen, A_NORMAL, " ", end + 1 - pen->x);
+}
+
+void hs_put_name(struct hs_pen *pen, attr_t style, int columns, const char *name)
+{
+	g_autofree char *text = hs_short_name(name, MAX(columns, 0));
+
+	hs_put_left(pen, style, columns, text);
 }
 
 void hs_put_right(struct hs_pen *pen, attr_t style, int columns, const char *text)

@@ -47,6 +47,8 @@ __attribute__((format(printf, 3, 4))) void hs_put(struct hs_pen *pen, attr_t sty
 						  const char *format, ...);
 /* In exactly @columns, and then a space. */
 void hs_put_left(struct hs_pen *pen, attr_t style, int columns, const char *text);
+/* The same for a function's name, which is shortened to fit. */
+void hs_put_name(struct hs_pen *pen, attr_t style, int columns, const char *name);
 void hs_put_right(struct hs_pen *pen, attr_t style, int columns, const char *text);
 /* The same; NaN is "-". */
 void hs_put_number(struct hs_pen *pen, attr_t style, int columns, int decimals, double value);

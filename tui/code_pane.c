@@ -84,7 +84,7 @@ static void draw_place(struct hs_tui *tui, struct widths widths, int item)
 		hs_put_number(&pen, A_NORMAL, LENGTH_COLUMNS, 0,
 			      site->block_instructions ? (double)site->block_instructions : NAN);
 	pen.x++;
-	hs_put_left(&pen, A_NORMAL, widths.place, label);
+	hs_put_name(&pen, A_NORMAL, widths.place, label);
 	if (widths.source && source)
 		put_source(&pen, widths.source, source);
 	else if (widths.source)

@@ -178,9 +178,9 @@ static void put_function(struct hs_pen *pen, attr_t style, int width, const stru
 		return;
 	}
 	g_autofree char *name = hs_summary_function_label(brief->hottest_function);
-	g_autofree char *text = g_strdup_printf("%3.0f%% %s", brief->hottest_percent, name);
 
-	hs_put_left(pen, style, width, text);
+	hs_put(pen, style, "%3.0f%% ", brief->hottest_percent);
+	hs_put_name(pen, style, width - (int)strlen("100% "), name);
 }
 
 /* The end of a cgroup's path tells it from the others. */

@@ -1,17 +1,19 @@
 """usage: page_text.py PAGE [REPORT]
 
-Prints a page's text, a row or paragraph a line, with tabs between cells. Fails on scripts, loads
-and dead links. Given the text of a report, prints instead the lines of it that the page lacks,
-and fails if there are any.
+Prints a page's text, a row or paragraph a line, with tabs between cells. Fails on loads, dead
+links, and any script but the one that the page's policy names. Given the text of a report, prints
+instead the lines of it that the page lacks, and fails if there are any.
 """
+import base64
+import hashlib
 import re
 import sys
 from collections import Counter
 from html.parser import HTMLParser
 
 LINES = set("br dd div dl dt h1 h2 h3 p pre summary text title tr".split())
-ELEMENTS = LINES | set("""a b code details g html meta nav path polyline rect small span style svg
-                          table td th""".split())
+ELEMENTS = LINES | set("""a b code details g html meta nav noscript path polyline rect small span
+                          style svg table td th""".split())
 # Plots of characters, which the page draws instead.
 DRAWING = re.compile(r"^  \|.*\|$|^ *([\d.]+%)? ?\||^ +\+-|^Miss ratio of|^ +(\d+[KMG]? +){3,}\S+$")
 # The page words these in its own way, with the same figures.
@@ -54,6 +56,10 @@ def lines_not_told(report, page_lines):
 with open(sys.argv[1], encoding="utf-8") as file:
     html = file.read()
 assert "url(" not in html and "@import" not in html and "\x1b" not in html
+for script in re.findall(r"<script>(.*?)</script>", html, re.S):
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    assert f"; script-src 'sha256-{digest}'\"" in html and "class='flame" in html
+    html = html.replace(f"<script>{script}</script>", "", 1)
 page = Page()
 page.feed(html)
 assert page.links <= page.ids, page.links - page.ids

@@ -1,9 +1,7 @@
 #include "cli/page.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
 #include "cli/messages.h"
+#include "cli/output.h"
 #include "cli/recording.h"
 #include "regions/model/regions_directory.h"
 #include "regions/sampled/recording_regions.h"
@@ -12,24 +10,6 @@
 #include "trace/perf/perf_directory.h"
 
 #define ROWS_FOR_REGIONS 10
-
-static int write_page(const GString *html, const char *path, struct hs_err *err)
-{
-	int fd = strcmp(path, "-")
-			 ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, HS_PRIVATE)
-			 : dup(STDOUT_FILENO);
-
-	if (fd < 0)
-		return hs_fail_errno(err, "name a file in a directory that you can write to",
-				     "cannot create %s", path);
-
-	bool failed = hs_write_all(fd, html->str, html->len);
-
-	if (close(fd) || failed)
-		return hs_fail_errno(err, "free some space, or write elsewhere", "cannot write %s",
-				     path);
-	return 0;
-}
 
 int hs_page_of_report(const struct hs_aggregator *aggregator, u32 rows, const char *path)
 {
@@ -43,10 +23,6 @@ int hs_page_of_report(const struct hs_aggregator *aggregator, u32 rows, const ch
 	struct hs_err err;
 	u32 programs;
 
-	if (hs_is_same_file(path, input->path)) {
-		hs_err_set(&err, "give --html another name", "%s is the recording itself", path);
-		return hs_report_failure(&err);
-	}
 	g_autofree char *remark =
 		hs_regions_of_recording(input->path, input->is_mapped ? NULL : input->contents,
 					&request, &regions, &programs, &err)
@@ -57,11 +33,7 @@ int hs_page_of_report(const struct hs_aggregator *aggregator, u32 rows, const ch
 	g_autoptr(GString) html =
 		hs_page_html(&(struct hs_page_subject){ aggregator, regions, remark, rows, gaps });
 
-	if (write_page(html, path, &err))
-		return hs_report_failure(&err);
-	if (strcmp(path, "-") != 0)
-		hs_say("wrote %s", path);
-	return HS_EXIT_DONE;
+	return hs_output_write(path, html->str, html->len);
 }
 
 /* NULL for vectors, and for a pipe, which cannot be read again. */

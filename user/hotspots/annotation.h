@@ -21,3 +21,4 @@ struct hs_annotation {
 /* Of the function that holds @site, for @parts as in hot_code.h. */
 struct hs_annotation *hs_annotate(const struct hs_site *site, const GPtrArray *parts);
 void hs_annotation_free(struct hs_annotation *annotation);
+HS_DEFINE_AUTO(hs_annotation, hs_annotation_free)

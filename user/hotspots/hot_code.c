@@ -1,5 +1,6 @@
 #include "hotspots/hot_code.h"
 
+#include "hotspots/names.h"
 #include "hotspots/summary.h"
 
 static const struct hs_interval *part_at(const GPtrArray *parts, u32 index)
@@ -42,6 +43,25 @@ GArray *hs_hot_code_of(const struct hs_sites *sites, const struct hs_interval *i
 
 	g_ptr_array_add(parts, (void *)interval);
 	return hs_hot_code(sites, parts, grain);
+}
+
+const struct hs_site *hs_find_hot_function(const struct hs_sites *sites, const GPtrArray *parts,
+					   const char *wanted)
+{
+	g_autoptr(GArray) hot = hs_hot_code(sites, parts, HS_FUNCTIONS);
+	const struct hs_site *best = NULL;
+	enum hs_fit best_fit = HS_FITS_NOT;
+
+	hs_for_each(const struct hs_hot_place, place, hot) {
+		g_autofree char *name = hs_summary_function_label(place->site);
+		enum hs_fit fit = hs_name_fit(name, wanted);
+
+		if (fit > best_fit) {
+			best = place->site;
+			best_fit = fit;
+		}
+	}
+	return best;
 }
 
 char *hs_hot_place_label(const struct hs_site *site, enum hs_grain grain)

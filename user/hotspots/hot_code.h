@@ -20,6 +20,10 @@ GArray *hs_hot_code(const struct hs_sites *sites, const GPtrArray *parts, enum h
 GArray *hs_hot_code_of(const struct hs_sites *sites, const struct hs_interval *interval,
 		       enum hs_grain grain);
 
+/* The hottest of those whose names fit @wanted best; see hs_name_fit(). NULL if none does. */
+const struct hs_site *hs_find_hot_function(const struct hs_sites *sites, const GPtrArray *parts,
+					   const char *wanted);
+
 /* Both are untrusted text, for g_free(). An interval without a vector has no function: NULL. */
 char *hs_hot_place_label(const struct hs_site *site, enum hs_grain grain);
 char *hs_hottest_function_label(const struct hs_sites *sites, const struct hs_interval *interval);

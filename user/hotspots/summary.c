@@ -83,6 +83,41 @@ const char *hs_task_name(const struct hs_task *task)
 	return *task->comm ? task->comm : "-";
 }
 
+const char *hs_task_command(const struct hs_task *task)
+{
+	const struct hs_task *first = task->process->threads.head->data;
+
+	return hs_task_name(*first->comm && !hs_task_is_idle(task) ? first : task);
+}
+
+HS_DEFINE_ORDER(compare_commands, struct hs_command_share,
+		hs_portion_compare(a->portion, b->portion) ?: strcmp(a->name, b->name))
+
+GArray *hs_summary_commands(const struct hs_profile *profile)
+{
+	GArray *commands = g_array_new(FALSE, FALSE, sizeof(struct hs_command_share));
+	g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal); /* from 1 */
+	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+
+	hs_for_each_linked(const struct hs_task, task, profile->tasks.all.head) {
+		if (!task->portion.samples || hs_task_is_idle(task) ||
+		    !workload_of(profile, task)->is_in_shares)
+			continue;
+		struct hs_command_share fresh = { .name = hs_task_command(task) };
+		u32 row = GPOINTER_TO_UINT(g_hash_table_lookup(rows, fresh.name))
+				  ?: g_array_append_val(commands, fresh)->len;
+		struct hs_command_share *command =
+			&g_array_index(commands, struct hs_command_share, row - 1);
+
+		g_hash_table_insert(rows, (char *)fresh.name, GUINT_TO_POINTER(row));
+		command->processes += g_hash_table_add(processes, task->process);
+		command->threads++;
+		hs_portion_add(&command->portion, task->portion);
+	}
+	g_array_sort(commands, compare_commands);
+	return commands;
+}
+
 struct ranked_task {
 	struct hs_task *task;
 	double rank; /* its percent; below 0 if it has none */
@@ -124,6 +159,24 @@ GPtrArray *hs_summary_tasks(const struct hs_profile *profile)
 
 	for (u32 i = 0; i < ranked->len; i++)
 		g_ptr_array_add(tasks, g_array_index(ranked, struct ranked_task, i).task);
+	return tasks;
+}
+
+static u64 off_cpu_ns(const struct hs_task *task)
+{
+	return task->wall_time.waiting_ns + task->wall_time.blocked_ns;
+}
+
+HS_DEFINE_ORDER(compare_off_cpu, struct hs_task *, HS_COMPARE(off_cpu_ns(*b), off_cpu_ns(*a)))
+
+GPtrArray *hs_summary_timed_tasks(const struct hs_profile *profile)
+{
+	GPtrArray *tasks = g_ptr_array_new();
+
+	hs_for_each_linked(struct hs_task, task, profile->tasks.all.head)
+		if (hs_wall_time_ns(&task->wall_time))
+			g_ptr_array_add(tasks, task);
+	g_ptr_array_sort(tasks, compare_off_cpu);
 	return tasks;
 }
 
@@ -211,6 +264,19 @@ GArray *hs_summary_objects(const struct hs_profile *profile)
 GArray *hs_summary_functions(const struct hs_profile *profile)
 {
 	return sum_sites(profile, true);
+}
+
+char *hs_site_function_name(const struct hs_site *site)
+{
+	const struct hs_function *function = hs_site_function(site);
+
+	if (function && function->name)
+		return g_strdup(function->name);
+	g_autofree char *object = g_path_get_basename(site->image->key.name);
+
+	if (function)
+		return g_strdup_printf("%s+0x%" PRIx64, object, function->start);
+	return *object == '[' ? g_strdup(object) : g_strdup_printf("[%s]", object);
 }
 
 char *hs_summary_function_label(const struct hs_site *site)

@@ -17,6 +17,9 @@ GPtrArray *hs_summary_tasks(const struct hs_profile *profile); /* of struct hs_t
 GArray *hs_summary_objects(const struct hs_profile *profile); /* of struct hs_share */
 GArray *hs_summary_functions(const struct hs_profile *profile); /* of struct hs_share */
 
+/* Of struct hs_task: those whose wall time is known, the longest off the CPU first. */
+GPtrArray *hs_summary_timed_tasks(const struct hs_profile *profile);
+
 /* Of the main event. NaN in a workload that lacks it. */
 double hs_workload_percent(const struct hs_profile *profile, const struct hs_workload *workload);
 double hs_task_percent(const struct hs_profile *profile, const struct hs_task *task);
@@ -32,5 +35,23 @@ bool hs_summary_lacks_kernel_time(const struct hs_profile *profile);
 /* "idle", or "-" for a task that has none. Untrusted text. */
 const char *hs_task_name(const struct hs_task *task);
 
+/* The name of its process, which is that of the first thread. Untrusted text. */
+const char *hs_task_command(const struct hs_task *task);
+
+/* All the processes of one name. */
+struct hs_command_share {
+	const char *name;
+	u64 processes, threads; /* that have samples */
+	struct hs_portion portion;
+};
+
+/* Of struct hs_command_share, the largest first; without idle. */
+GArray *hs_summary_commands(const struct hs_profile *profile);
+
+/*
+ * That of the function that holds @site; "libm.so.6+0x2f4e0" by its start if it has none; or
+ * "[libm.so.6]" for all the unknown code there. Untrusted text, for g_free().
+ */
+char *hs_site_function_name(const struct hs_site *site);
 /* The function's name, or where it starts in which file. Untrusted text, for g_free(). */
 char *hs_summary_function_label(const struct hs_site *site);

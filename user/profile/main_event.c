@@ -48,7 +48,7 @@ static bool is_called(const struct hs_stream *stream, const char *name)
 	return !g_ascii_strcasecmp(bare, name);
 }
 
-static bool count_the_same(const struct hs_stream *a, const struct hs_stream *b)
+bool hs_streams_count_the_same(const struct hs_stream *a, const struct hs_stream *b)
 {
 	if (a->unit != b->unit || a->unit != HS_UNIT_OTHER)
 		return a->unit == b->unit;
@@ -89,7 +89,7 @@ static int merit_of(const struct hs_profile *profile, const struct hs_stream *st
 			       : is_called(stream, profile->wanted_event);
 	if (!profile->prefers_time)
 		return !(stream->flags & HS_STREAM_AUXILIARY);
-	if (profile->main_event && count_the_same(stream, profile->main_event))
+	if (profile->main_event && hs_streams_count_the_same(stream, profile->main_event))
 		return 3;
 	return 1 + tells_time(stream);
 }
@@ -144,7 +144,7 @@ static bool joins(const struct hs_profile *profile, const GPtrArray *chosen,
 {
 	const struct hs_stream *first = chosen->pdata[0];
 
-	if (is_empty(stream) || !count_the_same(stream, first) ||
+	if (is_empty(stream) || !hs_streams_count_the_same(stream, first) ||
 	    (profile->wanted_event && merit_of(profile, stream) < merit_of(profile, first)))
 		return false;
 	for (u32 i = 0; i < chosen->len; i++)
@@ -216,9 +216,10 @@ void hs_main_event_choose(struct hs_profile *profile, struct hs_workload *worklo
 		profile->main_event = best_of_all(profile);
 	workload->main_event = workload->main_event ?: best_of(profile, workload);
 	mark_streams(profile, workload);
-	workload->is_in_shares = workload->main_event && profile->main_event
-					 ? count_the_same(workload->main_event, profile->main_event)
-					 : !profile->main_event && !profile->wanted_event;
+	workload->is_in_shares =
+		workload->main_event && profile->main_event
+			? hs_streams_count_the_same(workload->main_event, profile->main_event)
+			: !profile->main_event && !profile->wanted_event;
 	workload->spare_timer =
 		workload->main_event && workload->main_event->unit == HS_UNIT_NANOSECONDS
 			? HS_MAX_STREAMS

@@ -12,6 +12,9 @@ struct hs_profile;
 /* Marks the workload's streams, and says whether they count what the profile's main event does. */
 void hs_main_event_choose(struct hs_profile *profile, struct hs_workload *workload);
 
+/* Whether their periods may be added up or compared. */
+bool hs_streams_count_the_same(const struct hs_stream *a, const struct hs_stream *b);
+
 /* "cycles", or "cpu_core/cycles/ + cpu_atom/cycles/". Untrusted, for g_free(); NULL if unknown. */
 char *hs_main_event_name(const struct hs_profile *profile);
 /* Fails if the user named an event of which the recording has no samples. */

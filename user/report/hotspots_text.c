@@ -1,5 +1,6 @@
 #include "base/percent.h"
 #include "hotspots/hotspots.h"
+#include "hotspots/names.h"
 #include "report/hotspots.h"
 
 /* A table of code ends with the site and its source line. */
@@ -204,8 +205,9 @@ static void add_phase_loads(struct hs_outline *outline, const struct hs_interval
 static char *site_text(const struct hs_site *site)
 {
 	g_autofree char *label = hs_site_label(site), *source = hs_site_source(site);
+	g_autofree char *name = hs_short_name(label, HS_NAME_COLUMNS);
 
-	return g_strjoin("  ", label, source, NULL);
+	return g_strjoin("  ", name, source, NULL);
 }
 
 void hs_outline_phase_hotspots(struct hs_outline *outline, const struct hs_profile *profile,

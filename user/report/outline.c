@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "hotspots/names.h"
 
 static void release_row(void *row)
 {
@@ -63,6 +64,7 @@ void hs_outline_warning(struct hs_outline *outline, const char *label, const cha
 u32 hs_outline_table(struct hs_outline *outline, const struct hs_column *columns, u32 count)
 {
 	struct hs_outline_item table = {
+		.share_title = "SHARE",
 		.columns = g_array_new(FALSE, FALSE, sizeof(struct hs_column)),
 		.rows = g_array_new(FALSE, FALSE, sizeof(struct hs_outline_row)),
 		.omitted_rows = count - MIN(count, outline->most_rows),
@@ -79,21 +81,26 @@ u32 hs_outline_table(struct hs_outline *outline, const struct hs_column *columns
 	return count - table.omitted_rows;
 }
 
-static GArray *last_rows(const struct hs_outline *outline)
+static struct hs_outline_item *last_table(const struct hs_outline *outline)
 {
-	return ((struct hs_outline_item *)outline->items->pdata[outline->items->len - 1])->rows;
+	return outline->items->pdata[outline->items->len - 1];
+}
+
+void hs_outline_share_title(struct hs_outline *outline, const char *title)
+{
+	last_table(outline)->share_title = title;
 }
 
 void hs_outline_row(struct hs_outline *outline, double percent)
 {
 	struct hs_outline_row row = { percent, g_ptr_array_new_with_free_func(g_free) };
 
-	g_array_append_val(last_rows(outline), row);
+	g_array_append_val(last_table(outline)->rows, row);
 }
 
 void hs_outline_cell(struct hs_outline *outline, const char *format, ...)
 {
-	GArray *rows = last_rows(outline);
+	GArray *rows = last_table(outline)->rows;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -102,28 +109,43 @@ void hs_outline_cell(struct hs_outline *outline, const char *format, ...)
 	va_end(arguments);
 }
 
-/* Without a @row, the titles. */
-static void print_row(FILE *out, const GArray *columns, const struct hs_outline_row *row)
+void hs_outline_number(struct hs_outline *outline, double value, int decimals, const char *unit)
 {
-	g_autoptr(GString) line = g_string_new(row ? "     -" : " SHARE");
+	if (isnan(value))
+		hs_outline_cell(outline, "-");
+	else
+		hs_outline_cell(outline, "%.*f%s", decimals, value, unit);
+}
+
+char *hs_outline_shown_cell(const char *cell)
+{
+	return hs_short_name(cell, HS_NAME_COLUMNS);
+}
+
+/* Without a @row, the titles. */
+static void print_row(FILE *out, const struct hs_outline_item *table,
+		      const struct hs_outline_row *row)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (row && !isnan(row->percent))
 		g_string_printf(line, "%5.1f%%", row->percent);
-	for (u32 i = 0; i < columns->len; i++) {
-		const struct hs_column *column = &g_array_index(columns, struct hs_column, i);
+	else
+		g_string_printf(line, "%6s", row ? "-" : table->share_title);
+	hs_for_each(const struct hs_column, column, table->columns) {
+		g_autofree char *text = hs_outline_shown_cell(row ? row->cells->pdata[column_index]
+								  : column->title);
 
-		g_string_append_printf(line, "%*s%*s", column->gap, "", column->width,
-				       row ? (const char *)row->cells->pdata[i] : column->title);
+		g_string_append_printf(line, "%*s%*s", column->gap, "", column->width, text);
 	}
 	hs_print_line(out, "%s", line->str);
 }
 
 static void print_table(FILE *out, const struct hs_outline_item *table)
 {
-	print_row(out, table->columns, NULL);
+	print_row(out, table, NULL);
 	for (u32 i = 0; i < table->rows->len; i++)
-		print_row(out, table->columns,
-			  &g_array_index(table->rows, struct hs_outline_row, i));
+		print_row(out, table, &g_array_index(table->rows, struct hs_outline_row, i));
 	if (table->omitted_rows)
 		fprintf(out, "%17s  ... and %u more; --rows shows them\n", "", table->omitted_rows);
 }

@@ -29,6 +29,7 @@ struct hs_outline_item {
 	char *text;
 	bool is_warning;
 
+	const char *share_title; /* static text */
 	GArray *columns; /* of struct hs_column; they follow that of the share */
 	GArray *rows; /* of struct hs_outline_row */
 	u32 omitted_rows;
@@ -51,8 +52,15 @@ hs_outline_warning(struct hs_outline *outline, const char *label, const char *fo
 
 /* Starts a table of @count rows, and returns how many of them to add. */
 u32 hs_outline_table(struct hs_outline *outline, const struct hs_column *columns, u32 count);
+/* For the last table, whose first column is otherwise "SHARE". @title is static text. */
+void hs_outline_share_title(struct hs_outline *outline, const char *title);
 void hs_outline_row(struct hs_outline *outline, double percent);
 __attribute__((format(printf, 2, 3))) void hs_outline_cell(struct hs_outline *outline,
 							   const char *format, ...);
+
+/* The same for a figure that is NaN if unknown. */
+void hs_outline_number(struct hs_outline *outline, double value, int decimals, const char *unit);
+/* A cell's text as it is shown, with long names shortened. For g_free(). */
+char *hs_outline_shown_cell(const char *cell);
 
 void hs_outline_print(FILE *out, const struct hs_outline *outline);

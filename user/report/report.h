@@ -2,10 +2,12 @@
 #pragma once
 
 #include "aggregator/aggregator.h"
+#include "hotspots/groups.h"
 
 struct hs_report {
 	const struct hs_aggregator *aggregator;
 	u32 rows; /* of each list in the text; JSON has them all */
+	const struct hs_groups *groups; /* or NULL. In the text, they replace all other lists */
 };
 
 void hs_report_print_json(FILE *out, const struct hs_report *report);

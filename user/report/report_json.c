@@ -4,6 +4,8 @@
 #include "hotspots/hot_code.h"
 #include "hotspots/summary.h"
 #include "profile/main_event.h"
+#include "report/calls.h"
+#include "report/groups.h"
 #include "report/hotspots.h"
 #include "report/profile_json.h"
 #include "report/report.h"
@@ -149,6 +151,22 @@ static void put_tasks(struct hs_json_stream *stream, const struct hs_aggregator 
 	hs_json_close(stream);
 }
 
+static void put_commands(struct hs_json_stream *stream, const struct hs_profile *profile)
+{
+	g_autoptr(GArray) commands = hs_summary_commands(profile);
+
+	hs_json_open_list(stream, "commands");
+	hs_for_each(const struct hs_command_share, command, commands)
+		hs_json_put(stream, NULL,
+			    json_pack("{so so so so so}", "command", hs_json_text(command->name),
+				      "processes", hs_json_count(command->processes), "threads",
+				      hs_json_count(command->threads), "samples",
+				      hs_json_count(command->portion.samples), "percent",
+				      hs_json_real(hs_portion_percent(command->portion,
+								      profile->portion))));
+	hs_json_close(stream);
+}
+
 static json_t *object_json(const struct hs_share *share)
 {
 	const struct hs_image_key *key = &share->image->key;
@@ -189,6 +207,15 @@ static void put_shares(struct hs_json_stream *stream, const char *key,
 	hs_json_close(stream);
 }
 
+static void put_stacks(struct hs_json_stream *stream, const struct hs_profile *profile)
+{
+	hs_auto(hs_scope) struct hs_scope *run = hs_scope_of_run(profile);
+	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
+
+	hs_report_put_calls(stream, frames, run);
+	hs_report_put_off_cpu(stream, frames, run);
+}
+
 static json_t *losses_json(const u64 *losses)
 {
 	return json_pack("{so so so so}", "samples", hs_json_count(losses[HS_LOSS_SAMPLES]),
@@ -221,11 +248,15 @@ void hs_report_print_json(FILE *out, const struct hs_report *report)
 	hs_json_put(stream, "end_ns", hs_json_count(profile->end_ns));
 	put_workloads(stream, report);
 	hs_report_put_places(stream, report);
+	put_commands(stream, profile);
 	put_tasks(stream, report->aggregator);
 	hs_json_put(stream, "top_down", hs_export_top_down_json(report->aggregator));
 	hs_json_put(stream, "reuse", hs_reuse_section_json(profile));
 	put_shares(stream, "objects", profile, hs_summary_objects(profile), object_json);
 	put_shares(stream, "functions", profile, hs_summary_functions(profile), function_json);
+	if (report->groups)
+		hs_report_put_groups(stream, profile, report->groups);
+	put_stacks(stream, profile);
 	hs_export_put_hotspots(stream, profile);
 	hs_json_close(stream);
 }

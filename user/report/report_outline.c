@@ -4,10 +4,11 @@
 
 #include "code/unnamed.h"
 #include "hotspots/hot_code.h"
+#include "hotspots/names.h"
 #include "hotspots/summary.h"
 #include "profile/main_event.h"
+#include "report/calls.h"
 #include "report/filter_text.h"
-#include "report/hotspots.h"
 #include "report/report_places.h"
 #include "report/sampling_text.h"
 
@@ -74,6 +75,22 @@ static void add_events(struct hs_outline *outline, const struct hs_profile *prof
 			hs_portion_percent(idle, profile->portion));
 }
 
+static void add_stacks(struct hs_outline *outline, const struct hs_stacks *stacks)
+{
+	if (stacks->cut_count)
+		hs_outline_warning(outline, "Stacks",
+				   "%" PRIu64 " of %" PRIu64
+				   " (%.1f%%) were cut short, and are shown under " HS_CUT_FRAME,
+				   stacks->cut_count, stacks->count,
+				   hs_percent(stacks->cut_count, stacks->count));
+	else if (stacks->count)
+		hs_outline_fact(outline, "Stacks", "%" PRIu64 ", none marked as cut short", stacks->count);
+	if (stacks->cut_blocked_ns)
+		hs_outline_warning(outline, stacks->count ? "" : "Stacks",
+				   "%.1f%% of the time blocked is in stacks that were cut short",
+				   hs_percent(stacks->cut_blocked_ns, stacks->blocked_ns));
+}
+
 void hs_report_outline_overview(struct hs_outline *outline, const struct hs_report *report)
 {
 	const struct hs_aggregator *aggregator = report->aggregator;
@@ -82,6 +99,7 @@ void hs_report_outline_overview(struct hs_outline *outline, const struct hs_repo
 	add_recording(outline, aggregator);
 	add_samples(outline, aggregator->profile);
 	add_events(outline, aggregator->profile);
+	add_stacks(outline, &aggregator->profile->stacks);
 	if (hs_filter_is_set(&aggregator->options.filter))
 		hs_outline_warning(outline, "Filter", "left out %" PRIu64 " more samples, by %s",
 				   aggregator->filtered_samples, filter);
@@ -97,6 +115,35 @@ GPtrArray *hs_report_tasks(const struct hs_profile *profile)
 		if (task->portion.samples && !hs_task_is_idle(task))
 			g_ptr_array_add(tasks, task);
 	return tasks;
+}
+
+static void add_commands(struct hs_outline *outline, const struct hs_profile *profile,
+			 const GArray *commands)
+{
+	static const struct hs_column columns[] = { HS_SAMPLES_COLUMN,
+						    { "PROCESSES", 1, 9 },
+						    { "THREADS", 2, 7 },
+						    { "COMMAND", 2, 0 },
+						    {} };
+
+	for (u32 i = 0, rows = hs_outline_table(outline, columns, commands->len); i < rows; i++) {
+		const struct hs_command_share *command =
+			&g_array_index(commands, struct hs_command_share, i);
+
+		hs_outline_row(outline, hs_portion_percent(command->portion, profile->portion));
+		hs_outline_cell(outline, "%" PRIu64, command->portion.samples);
+		hs_outline_cell(outline, "%" PRIu64, command->processes);
+		hs_outline_cell(outline, "%" PRIu64, command->threads);
+		hs_outline_cell(outline, "%s", command->name);
+	}
+}
+
+static bool sums_tasks(const GArray *commands)
+{
+	hs_for_each(const struct hs_command_share, command, commands)
+		if (command->threads > 1)
+			return true;
+	return false;
 }
 
 static void add_tasks(struct hs_outline *outline, const struct hs_aggregator *aggregator)
@@ -122,10 +169,7 @@ static void add_tasks(struct hs_outline *outline, const struct hs_aggregator *ag
 		hs_outline_cell(outline, "%" PRIu64, task->portion.samples);
 		hs_outline_cell(outline, "%d", (s32)task->key.pid);
 		hs_outline_cell(outline, "W%u.T%d", task->key.workload, (s32)task->key.tid);
-		if (isnan(cpu_percent))
-			hs_outline_cell(outline, "-");
-		else
-			hs_outline_cell(outline, "%.1f", cpu_percent);
+		hs_outline_number(outline, cpu_percent, 1, "");
 		hs_outline_cell(outline, "%u", task->timeline ? task->timeline->phases->len : 0);
 		hs_outline_cell(outline, "%s", hs_task_name(task));
 	}
@@ -169,15 +213,48 @@ static void add_code(struct hs_outline *outline, const struct hs_profile *profil
 	g_array_unref(shares);
 }
 
-void hs_report_outline_shares(struct hs_outline *outline, const struct hs_report *report)
+void hs_report_outline_commands(struct hs_outline *outline, const struct hs_profile *profile,
+				bool only_if_it_sums)
+{
+	g_autoptr(GArray) commands = hs_summary_commands(profile);
+
+	if (!only_if_it_sums || sums_tasks(commands))
+		add_commands(outline, profile, commands);
+}
+
+void hs_report_outline_tasks_and_objects(struct hs_outline *outline, const struct hs_report *report)
 {
 	const struct hs_profile *profile = report->aggregator->profile;
 
-	hs_report_outline_places(outline, report);
 	add_tasks(outline, report->aggregator);
 	add_code(outline, profile, "OBJECT", hs_summary_objects(profile), object_label);
+}
+
+void hs_report_outline_functions(struct hs_outline *outline, const struct hs_profile *profile)
+{
 	add_code(outline, profile, "FUNCTION", hs_summary_functions(profile), function_label);
-	hs_outline_hotspots(outline, profile);
+}
+
+void hs_report_outline_calls(struct hs_outline *outline, struct hs_frames *frames,
+			     const struct hs_scope *run)
+{
+	if (!run->profile->stacks.count)
+		return;
+	hs_auto(hs_calls) struct hs_calls *calls = hs_calls_of(frames, run, HS_ON_CPU);
+
+	hs_outline_total_shares(outline, calls);
+}
+
+void hs_report_outline_off_cpu(struct hs_outline *outline, struct hs_frames *frames,
+			       const struct hs_scope *run)
+{
+	if (run->profile->stacks.has_wall_times)
+		hs_outline_wall_times(outline, run->profile);
+	if (!run->profile->stacks.blocked_ns)
+		return;
+	hs_auto(hs_calls) struct hs_calls *calls = hs_calls_of(frames, run, HS_OFF_CPU);
+
+	hs_outline_stacks(outline, calls);
 }
 
 char *hs_report_phase_functions(const struct hs_profile *profile, const struct hs_phase *phase)
@@ -187,7 +264,8 @@ char *hs_report_phase_functions(const struct hs_profile *profile, const struct h
 
 	for (u32 i = 0; i < MIN(hot->len, FUNCTIONS_PER_PHASE); i++) {
 		const struct hs_hot_place *place = &g_array_index(hot, struct hs_hot_place, i);
-		g_autofree char *name = hs_summary_function_label(place->site);
+		g_autofree char *label = hs_summary_function_label(place->site);
+		g_autofree char *name = hs_short_name(label, HS_NAME_COLUMNS / 2);
 
 		if (!i || place->percent >= 1)
 			g_string_append_printf(functions, "%s%s %.0f%%", i ? ", " : "", name,

@@ -3,8 +3,10 @@
 #include "aggregator/history.h"
 #include "base/text.h"
 #include "hotspots/summary.h"
+#include "report/groups.h"
 #include "report/hotspots.h"
 #include "report/report_outline.h"
+#include "report/report_places.h"
 #include "report/reuse.h"
 #include "report/top_down.h"
 
@@ -69,6 +71,23 @@ static void print_phases(FILE *out, const struct hs_profile *profile, const stru
 		print_phase(out, profile, task, task->timeline->phases->pdata[i]);
 }
 
+static void add_lists(struct hs_outline *outline, const struct hs_report *report)
+{
+	const struct hs_profile *profile = report->aggregator->profile;
+	hs_auto(hs_scope) struct hs_scope *run = hs_scope_of_run(profile);
+	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
+
+	if (profile->samples) {
+		hs_report_outline_places(outline, report);
+		hs_report_outline_commands(outline, profile, true);
+		hs_report_outline_tasks_and_objects(outline, report);
+		hs_report_outline_functions(outline, profile);
+		hs_report_outline_calls(outline, frames, run);
+		hs_outline_hotspots(outline, profile);
+	}
+	hs_report_outline_off_cpu(outline, frames, run);
+}
+
 void hs_report_print(FILE *out, const struct hs_report *report)
 {
 	const struct hs_profile *profile = report->aggregator->profile;
@@ -76,8 +95,12 @@ void hs_report_print(FILE *out, const struct hs_report *report)
 	hs_auto(hs_outline) struct hs_outline *outline = hs_outline_new(report->rows);
 
 	hs_report_outline_overview(outline, report);
-	if (profile->samples)
-		hs_report_outline_shares(outline, report);
+	if (report->groups) {
+		hs_outline_groups(outline, profile, report->groups);
+		hs_outline_print(out, outline);
+		return;
+	}
+	add_lists(outline, report);
 	hs_outline_print(out, outline);
 	for (u32 i = 0; i < MIN(tasks->len, MIN(report->rows, TASKS_WITH_PHASES)); i++) {
 		const struct hs_task *task = tasks->pdata[i];

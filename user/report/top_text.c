@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "hotspots/names.h"
 #include "hotspots/summary.h"
 #include "report/top.h"
 
@@ -58,7 +59,8 @@ static void print_row(FILE *out, struct hs_row *row, const struct hs_time_axis *
 		return;
 	}
 	g_autofree char *function = hs_summary_function_label(brief->hottest_function);
-	g_autofree char *safe = hs_text_safe(function);
+	g_autofree char *shortened = hs_short_name(function, HS_NAME_COLUMNS / 2);
+	g_autofree char *safe = hs_text_safe(shortened);
 
 	fprintf(out, "%s %.0f%%\n", safe, brief->hottest_percent);
 }

@@ -43,6 +43,16 @@ void hs_page_share_cell(struct hs_page *page, double percent)
 			    CLAMP(percent, 0, 100), percent > -0.05 ? fabs(percent) : percent);
 }
 
+void hs_page_name_cell(struct hs_page *page, const char *class, const char *name)
+{
+	g_autofree char *shown = hs_outline_shown_cell(name ?: "");
+
+	hs_page_add(page, "<td class='%s'", class);
+	if (name && strcmp(shown, name) != 0)
+		hs_page_add(page, " title='%s'", hs_page_text(page, name));
+	hs_page_add(page, ">%s", hs_page_text(page, shown));
+}
+
 double hs_page_tick_step(double extent)
 {
 	double decade = pow(10, floor(log10(extent / 4))), steps = extent / decade;

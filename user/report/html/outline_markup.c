@@ -3,13 +3,13 @@
 
 static const char *class_of(const struct hs_column *column)
 {
-	return column->width ? "n" : *column->title ? "code" : "'code soft'";
+	return column->width ? "n" : *column->title ? "code" : "code soft";
 }
 
 /* "BLOCK, weighed by time" becomes "Block, weighed by time". Acronyms stay. */
-static char *title_of(const struct hs_column *column)
+static char *title_of(const char *capitals)
 {
-	char *title = g_strdup(*column->title ? column->title : "Source");
+	char *title = g_strdup(*capitals ? capitals : "Source");
 
 	if (strcmp(title, "PID") != 0 && strcmp(title, "CPU%") != 0)
 		for (char *at = title + 1; *at && *at != ','; at++)
@@ -21,16 +21,16 @@ static void add_table(struct hs_page *page, const struct hs_outline_item *table)
 {
 	const struct hs_column *columns = (const struct hs_column *)table->columns->data;
 
-	hs_page_add(page, "<div class='wide list'><table><tr><th class=n>Share");
+	hs_page_add(page, "<div class='wide list'><table><tr><th class=n>%s",
+		    hs_page_take(page, title_of(table->share_title)));
 	for (u32 i = 0; i < table->columns->len; i++)
 		hs_page_add(page, "<th%s>%s", columns[i].width ? " class=n" : "",
-			    hs_page_take(page, title_of(&columns[i])));
+			    hs_page_take(page, title_of(columns[i].title)));
 	hs_for_each(const struct hs_outline_row, row, table->rows) {
 		hs_page_add(page, "\n<tr>");
 		hs_page_share_cell(page, row->percent);
 		for (u32 i = 0; i < table->columns->len; i++)
-			hs_page_add(page, "<td class=%s>%s", class_of(&columns[i]),
-				    hs_page_text(page, row->cells->pdata[i]));
+			hs_page_name_cell(page, class_of(&columns[i]), row->cells->pdata[i]);
 	}
 	hs_page_add(page, "\n</table>");
 	if (table->omitted_rows)

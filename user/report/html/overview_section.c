@@ -1,6 +1,8 @@
 /* The facts and lists of the text report. */
+#include "report/hotspots.h"
 #include "report/html/section.h"
 #include "report/report_outline.h"
+#include "report/report_places.h"
 
 void hs_page_add_overview(struct hs_page *page)
 {
@@ -21,13 +23,29 @@ void hs_page_add_overview(struct hs_page *page)
 	hs_page_add_outline(page, outline);
 }
 
+void hs_page_add_summary(struct hs_page *page)
+{
+	if (!page->profile || !page->profile->samples)
+		return;
+	hs_auto(hs_outline) struct hs_outline *outline = hs_outline_new(page->report.rows);
+
+	hs_report_outline_commands(outline, page->profile, false);
+	hs_report_outline_functions(outline, page->profile);
+	hs_page_heading(page, "summary", "Processes and functions");
+	hs_page_add(page, "<div class=columns>");
+	hs_page_add_outline(page, outline);
+	hs_page_add(page, "</div>\n");
+}
+
 void hs_page_add_shares(struct hs_page *page)
 {
 	if (!page->profile || !page->profile->samples)
 		return;
 	hs_auto(hs_outline) struct hs_outline *outline = hs_outline_new(page->report.rows);
 
-	hs_report_outline_shares(outline, &page->report);
+	hs_report_outline_places(outline, &page->report);
+	hs_report_outline_tasks_and_objects(outline, &page->report);
+	hs_outline_hotspots(outline, page->profile);
 	hs_page_heading(page, "shares", "Tasks and code");
 	hs_page_add_outline(page, outline);
 }

@@ -30,11 +30,29 @@ static const char style[] =
 	".stack span{background:var(--c);overflow:hidden;white-space:nowrap;text-align:center}"
 	"svg{width:100%;min-width:560px;display:block}svg text{fill:var(--ink);font-size:12px}"
 	"svg .mid{text-anchor:middle}svg .end{text-anchor:end}svg .grid{stroke:var(--line)}"
-	"svg rect{fill:var(--c)}svg .letter{fill:#000;pointer-events:none}svg .pin{fill:var(--alert)}"
+	"svg rect{fill:var(--c)}svg .letter{fill:#000;pointer-events:none}"
+	".pin path{fill:none;stroke:var(--alert);pointer-events:none;shape-rendering:auto}"
+	".pin rect{fill:var(--paper);stroke:var(--alert);shape-rendering:auto}svg .pin text{font-size:11px}"
+	".pin:is(:hover,:target) path{stroke-width:2.5}.pin:is(:hover,:target) rect{fill:var(--alert)}"
+	".pin:is(:hover,:target) text{fill:var(--paper)}.pin,tr{scroll-margin:40vh}.phase{scroll-margin:90px}"
+	"details:has(:target){outline:2px solid var(--accent)}details:has(:target) summary{background:var(--tint)}"
 	"svg .map path{stroke:var(--accent)}svg .frame{fill:none;stroke:var(--line)}"
 	"polyline{fill:none;stroke:var(--c,var(--ink));stroke-width:2}"
 	".c0{--c:#6cb8ec}.c1{--c:#f2c14e}.c2{--c:#ee9ac0}.c3{--c:#6cc796}.c4{--c:#b3a6f2}"
 	".c5{--c:#f28f6b}.c6{--c:#c2c78a}.c7{--c:#62c4c4}";
+
+static const char flame_style[] =
+	".flame{margin:8px 0}.bar{display:flex;flex-wrap:wrap;gap:4px 10px;align-items:center;margin:4px 0}"
+	".scroll{max-height:70vh;overflow-y:auto}.calls{position:relative}"
+	".status{height:3em;overflow-y:auto;white-space:pre-wrap}"
+	".calls button{position:absolute;height:17px;padding:0;border:0;box-shadow:inset -1px 0 var(--paper);"
+	"font:11px/17px ui-monospace,monospace;text-align:left;text-indent:3px;color:#000;background:var(--c);"
+	"overflow:hidden;white-space:pre;text-overflow:ellipsis;cursor:pointer}"
+	".user{--c:hsl(calc(12 + var(--shade,20)) 90% 70%)}.inlined{--c:hsl(calc(75 + var(--shade,20)) 50% 72%)}"
+	".kernel{--c:hsl(calc(185 + var(--shade,20)) 65% 74%)}.label{--c:#ccd1d9}"
+	".cut{--c:repeating-linear-gradient(45deg,#ccd1d9 0 4px,#f0b0aa 0 8px)}"
+	".calls .outer,.searching button{opacity:.6}.calls .match{--c:#f08cf0;opacity:1;font-weight:700}"
+	".calls button:hover{filter:brightness(1.12)}";
 
 static const char *title_of(struct hs_page *page)
 {
@@ -53,16 +71,21 @@ static GString *assemble(struct hs_page *page)
 {
 	GString *whole = g_string_new(NULL);
 	const char *title = title_of(page);
+	g_autofree char *digest = hs_page_add_script(page);
+	/* Were a name ever to become markup, no script of its making could run. */
+	g_autofree char *policy =
+		digest ? g_strdup_printf("; script-src 'sha256-%s'", digest) : NULL;
 
 	g_string_printf(
 		whole,
 		"<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
-		"<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+		"<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'%s\">\n"
 		"<meta name=viewport content='width=device-width,initial-scale=1'>\n"
-		"<title>hwsamp: %s</title>\n<style>%s</style>\n<h1>%s</h1>\n<nav>%s</nav>\n%s"
+		"<title>hwsamp: %s</title>\n<style>%s%s</style>\n<h1>%s</h1>\n<nav>%s</nav>\n%s"
 		"<p class=soft>Written by hwsamp " HS_VERSION
 		". A dash is a figure that was not measured.</p>\n</html>\n",
-		title, style, title, page->contents->str, page->html->str);
+		policy ?: "", title, style, digest ? flame_style : "", title, page->contents->str,
+		page->html->str);
 	return whole;
 }
 
@@ -73,24 +96,36 @@ GString *hs_page_html(const struct hs_page_subject *subject)
 	g_autoptr(GString) html = g_string_new(NULL), contents = g_string_new(NULL);
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) tasks = profile ? hs_report_tasks(profile) : g_ptr_array_new();
+	g_autoptr(GPtrArray) pin_strips = g_ptr_array_new();
+	hs_auto(hs_scope) struct hs_scope *run = profile ? hs_scope_of_run(profile) : NULL;
+	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
 	struct hs_page page = { .subject = subject,
 				.profile = profile,
 				.report = { .aggregator = subject->aggregator,
 					    .rows = subject->rows },
 				.tasks = tasks,
 				.omitted_tasks = tasks->len - MIN(tasks->len, subject->rows),
+				.run = run,
+				.frames = frames,
+				.pin_strips = pin_strips,
 				.html = html,
 				.contents = contents,
 				.texts = texts };
 
 	g_ptr_array_set_size(tasks, tasks->len - page.omitted_tasks);
 	hs_page_add_overview(&page);
+	hs_page_add_summary(&page);
 	hs_page_add_timeline(&page);
+	hs_page_add_calls(&page);
+	hs_page_add_off_cpu(&page);
 	hs_page_add_shares(&page);
 	hs_page_add_top_down(&page);
 	hs_page_add_phases(&page);
 	hs_page_add_reuse(&page);
 	hs_page_add_similarity(&page);
 	hs_page_add_regions(&page);
-	return assemble(&page);
+	GString *whole = assemble(&page);
+
+	hs_u64map_release(&page.drawn_frames);
+	return whole;
 }

@@ -1,4 +1,5 @@
-/* One self-contained page of HTML and SVG. It has no script, and may load nothing. */
+/* One self-contained page of HTML and SVG. It may load nothing, and only flame graphs take a
+ * script. */
 #pragma once
 
 #include "aggregator/aggregator.h"

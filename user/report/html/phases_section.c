@@ -22,10 +22,12 @@ static void add_code(struct hs_page *page, const GArray *hot, enum hs_grain grai
 
 		if (i && place->percent < LEAST_LISTED_PERCENT)
 			break;
+		g_autofree char *label = hs_hot_place_label(place->site, grain);
+
 		hs_page_add(page, "<tr>");
 		hs_page_share_cell(page, place->percent);
-		hs_page_add(page, "<td class=code>%s<td class='code soft'>%s\n",
-			    hs_page_take(page, hs_hot_place_label(place->site, grain)),
+		hs_page_name_cell(page, "code", label);
+		hs_page_add(page, "<td class='code soft'>%s\n",
 			    hs_page_take(page, grain == HS_BLOCKS
 						       ? hs_site_source(place->site)
 						       : g_path_get_basename(
@@ -56,6 +58,7 @@ static void add_phase(struct hs_page *page, u32 task_index, const struct hs_phas
 	const struct hs_task *task = page->tasks->pdata[task_index];
 	hs_auto_tma_result struct hs_tma_result result = {};
 	hs_auto(hs_outline) struct hs_outline *details = hs_outline_new(0);
+	hs_auto(hs_scope) struct hs_scope *scope = hs_scope_of_phase(page->profile, task, phase);
 	struct hs_err ignored;
 
 	hs_top_down_of(page->subject->aggregator, task, phase, &result, &ignored);
@@ -63,12 +66,14 @@ static void add_phase(struct hs_page *page, u32 task_index, const struct hs_phas
 		hs_hot_code_of(&page->profile->sites, &phase->sum, HS_FUNCTIONS);
 	g_autoptr(GArray) blocks = hs_hot_code_of(&page->profile->sites, &phase->sum, HS_BLOCKS);
 
-	hs_page_add(page, "<details id='task%u%c'%s>", task_index, phase->label,
+	hs_page_add(page, "<details%s>",
 		    hs_phase_percent(task, phase) * hs_task_percent(page->profile, task) >=
 				    100.0 * LEAST_OPEN_PERCENT
 			    ? " open"
 			    : "");
 	add_summary(page, task, phase, hs_tma_main_tree(&result));
+	/* A browser unfolds a box to show a link's target, but only one that is inside. */
+	hs_page_add(page, "<div class=phase id='task%u%c'></div>", task_index, phase->label);
 	hs_outline_phase_hotspots(details, page->profile, &phase->sum);
 	hs_page_add_outline(page, details);
 	hs_page_add(page, "<div class=columns><div>");
@@ -77,7 +82,10 @@ static void add_phase(struct hs_page *page, u32 task_index, const struct hs_phas
 	add_code(page, functions, HS_FUNCTIONS);
 	hs_page_add(page, result.tree_count ? "<br>" : "</div><div>");
 	add_code(page, blocks, HS_BLOCKS);
-	hs_page_add(page, "</div></div></details>\n");
+	hs_page_add(page, "</div></div>\n");
+	hs_page_add_flame_graph(page, scope, HS_ON_CPU);
+	hs_page_add_flame_graph(page, scope, HS_OFF_CPU);
+	hs_page_add(page, "</details>\n");
 }
 
 static void add_task_heading(struct hs_page *page, u32 index)

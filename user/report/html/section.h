@@ -1,6 +1,7 @@
 /* What the sections of the page share. Each is one file, and adds nothing if it has nothing. */
 #pragma once
 
+#include "hotspots/call_tree.h"
 #include "report/html/page.h"
 #include "report/outline.h"
 #include "report/report.h"
@@ -14,6 +15,11 @@ struct hs_page {
 	struct hs_report report;
 	GPtrArray *tasks; /* those that are shown, the busiest first */
 	u32 omitted_tasks;
+	struct hs_scope *run; /* NULL without a recording */
+	struct hs_frames *frames;
+	struct hs_u64map
+		drawn_frames; /* those in a flame graph: their number on the page, from 1 */
+	GPtrArray *pin_strips; /* the names of those that were drawn */
 	GString *html, *contents;
 	GPtrArray *texts;
 	FILE *lines; /* see hs_page_begin_lines() */
@@ -31,6 +37,8 @@ const char *hs_page_take(struct hs_page *page, char *text);
 void hs_page_heading(struct hs_page *page, const char *id, const char *title);
 /* A table cell with a bar behind its figure. */
 void hs_page_share_cell(struct hs_page *page, double percent);
+/* A table cell for a name, shortened if need be; the whole of it is then the cell's tooltip. */
+void hs_page_name_cell(struct hs_page *page, const char *class, const char *name);
 void hs_page_add_outline(struct hs_page *page, const struct hs_outline *outline);
 /* The lines that are written to the stream between these two become the text of one @element. */
 FILE *hs_page_begin_lines(struct hs_page *page);
@@ -45,6 +53,9 @@ static inline int hs_page_phase_colour(char label)
 }
 
 void hs_page_add_overview(struct hs_page *page);
+void hs_page_add_summary(struct hs_page *page);
+void hs_page_add_calls(struct hs_page *page);
+void hs_page_add_off_cpu(struct hs_page *page);
 void hs_page_add_timeline(struct hs_page *page);
 void hs_page_add_shares(struct hs_page *page);
 void hs_page_add_top_down(struct hs_page *page);
@@ -53,7 +64,21 @@ void hs_page_add_regions(struct hs_page *page);
 void hs_page_add_phases(struct hs_page *page);
 void hs_page_add_reuse(struct hs_page *page);
 
+/* Nothing if the scope has no such stacks. */
+void hs_page_add_flame_graph(struct hs_page *page, const struct hs_scope *scope,
+			     enum hs_measure measure);
+/* Only if there is a flame graph. Returns its SHA-256 in base64 for g_free(), or NULL. */
+char *hs_page_add_script(struct hs_page *page);
+
+/* Room for pins below a drawing. @name begins their ids, and is the text of the links to them. */
+struct hs_pin_strip {
+	const char *name;
+	int left, top, width;
+};
+
 /* Where each region's middle lies in the run, from 0 to 1; for g_free(). */
 double *hs_page_region_positions(const struct hs_regions *regions);
-/* Pins at (@xs[i], @y) that point up and link to the regions' rows; the heaviest are numbered. */
-void hs_page_add_region_pins(struct hs_page *page, const double *xs, double y);
+int hs_page_pins_height(const struct hs_page *page, const struct hs_pin_strip *strip);
+/* They point up at @xs[i], and link to the regions' rows. */
+void hs_page_add_region_pins(struct hs_page *page, const struct hs_pin_strip *strip,
+			     const double *xs);

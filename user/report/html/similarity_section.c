@@ -70,6 +70,7 @@ void hs_page_add_similarity(struct hs_page *page)
 	if (!similarity)
 		return;
 	g_autofree double *xs = hs_page_region_positions(regions);
+	struct hs_pin_strip strip = { "map", LEFT, TOP + SIDE, SIDE };
 
 	hs_page_heading(page, "similarity", "Similarity");
 	hs_page_add(
@@ -80,7 +81,8 @@ void hs_page_add_similarity(struct hs_page *page)
 		page,
 		"<div class=wide><svg viewBox='0 0 1000 %d' role=img aria-label='Similarity map' shape-rendering='crispEdges'>\n"
 		"<g class=map transform='translate(%d %d) scale(%g) translate(0 .5)'>\n",
-		TOP + SIDE + 32, LEFT, TOP, (double)SIDE / similarity->cells);
+		strip.top + hs_page_pins_height(page, &strip) + 4, LEFT, TOP,
+		(double)SIDE / similarity->cells);
 	for (int shade = 1; shade <= SHADES; shade++)
 		add_shade(page, similarity, shade);
 	hs_page_add(page, "</g><rect class=frame x='%d' y='%d' width='%d' height='%d'/>\n", LEFT,
@@ -89,8 +91,8 @@ void hs_page_add_similarity(struct hs_page *page)
 	add_legend(page);
 	for (u32 i = 0; i < regions->regions->len; i++)
 		xs[i] = LEFT + SIDE * xs[i];
-	hs_page_add(page, "<text class=end x='%d' y='%d'>regions</text>", LEFT - 8,
-		    TOP + SIDE + 24);
-	hs_page_add_region_pins(page, xs, TOP + SIDE + 2);
+	hs_page_add(page, "<text class=end x='%d' y='%d'>regions</text>", LEFT - 20,
+		    strip.top + 26);
+	hs_page_add_region_pins(page, &strip, xs);
 	hs_page_add(page, "</svg></div>\n");
 }

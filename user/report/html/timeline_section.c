@@ -115,7 +115,7 @@ static void spread_samples(const struct hs_page *page, const struct clock *clock
 
 /* Regions are placed in the process's own work, which its samples tie to the clock. */
 static void add_regions(struct hs_page *page, const struct clock *clock,
-			const struct hs_task *chosen, int y)
+			const struct hs_task *chosen, const struct hs_pin_strip *strip)
 {
 	g_autofree double *xs = hs_page_region_positions(page->subject->regions);
 	double so_far[WIDTH] = {};
@@ -130,9 +130,9 @@ static void add_regions(struct hs_page *page, const struct clock *clock,
 			column++;
 		xs[i] = LEFT + column + 0.5;
 	}
-	hs_page_add(page, "<text class=end x='%d' y='%d'>regions of %d</text>", LEFT - 8, y + 10,
-		    (s32)chosen->key.pid);
-	hs_page_add_region_pins(page, xs, y - 4);
+	hs_page_add(page, "<text class=end x='%d' y='%d'>regions of %d</text>", LEFT - 20,
+		    strip->top + 26, (s32)chosen->key.pid);
+	hs_page_add_region_pins(page, strip, xs);
 }
 
 void hs_page_add_timeline(struct hs_page *page)
@@ -149,12 +149,14 @@ void hs_page_add_timeline(struct hs_page *page)
 	/* The pins go under that task, or at the end if it is not shown. */
 	if (chosen)
 		pinned = g_ptr_array_find(page->tasks, chosen, &pinned) ? pinned + 1 : count;
-	int height = (count + !!pinned) * ROW + 4;
+	struct hs_pin_strip strip = { "timeline", LEFT, 4 + (pinned - 1) * ROW + BAR, WIDTH };
+	int pins_height = pinned ? hs_page_pins_height(page, &strip) : 0;
+	int height = count * ROW + pins_height + 4;
 
 	hs_page_heading(page, "timeline", "Timeline");
 	hs_page_add(
 		page,
-		"<p class=soft>A letter is a phase: a stretch in which a task runs the same code. Each task has its own letters. A gap is time without samples, such as sleep.%s</p>\n",
+		"<p class=soft>A letter is a phase: a stretch in which a task runs the same code. Each task has its own letters. A gap is time without samples, such as sleep. Click a phase for its code.%s</p>\n",
 		pinned ? " Pins mark the regions, placed by their share of the process&#39;s samples."
 		       : "");
 	hs_page_add(
@@ -163,9 +165,9 @@ void hs_page_add_timeline(struct hs_page *page)
 		height + 20);
 	add_axis(page, &clock, height);
 	for (u32 i = 0; i < count; i++)
-		add_task(page, &clock, i, 4 + (i + (pinned && i >= pinned)) * ROW);
+		add_task(page, &clock, i, 4 + i * ROW + (i >= pinned ? pins_height : 0));
 	if (pinned)
-		add_regions(page, &clock, chosen, 4 + pinned * ROW);
+		add_regions(page, &clock, chosen, &strip);
 	hs_page_add(page, "</svg></div>\n");
 	if (page->omitted_tasks)
 		hs_page_add(
