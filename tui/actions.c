@@ -49,6 +49,10 @@ static void zoom_into_process(struct hs_tui *tui)
 
 static void go_back(struct hs_tui *tui, G_GNUC_UNUSED int unused)
 {
+	if (hs_pane_shows_calls(tui->focus)) {
+		hs_act_leave_call(tui);
+		return;
+	}
 	if (tui->focus == HS_PANE_ANNOTATION)
 		tui->annotated = NULL;
 	if (tui->focus != HS_PANE_TASKS)
@@ -72,6 +76,8 @@ void hs_act_enter(struct hs_tui *tui, G_GNUC_UNUSED int unused)
 		hs_tree_turn_node(tui, 0);
 	else if (tui->focus == HS_PANE_CODE)
 		hs_annotation_open(tui, 0);
+	else if (hs_pane_shows_calls(tui->focus))
+		hs_act_enter_call(tui);
 	else if (tui->focus == HS_PANE_HELP)
 		go_back(tui, 0);
 }
@@ -126,7 +132,8 @@ static void next_phase(struct hs_tui *tui, int direction)
 	const char *now = memchr(order, *phase, count) ?: order;
 
 	keep_selection(tui);
-	*phase = order[(now - order + count + direction) % count];
+	*phase = order[(now - order + count + (tui->is_whole_run ? 0 : direction)) % count];
+	tui->is_whole_run = false;
 	hs_view_forget_detail(tui);
 }
 
@@ -180,6 +187,8 @@ static const struct binding {
 	{ { '\r', '\n', KEY_ENTER }, hs_act_enter, 0 },
 	{ { KEY_ESCAPE, KEY_BACKSPACE, 0x7f }, go_back, 0 },
 	{ { 'a' }, hs_annotation_open, 0 },
+	{ { 'F' }, hs_act_open_flame, 0 },
+	{ { 'C' }, hs_act_open_calls, 0 },
 	{ { '/', KEY_F(3) }, hs_prompt_open, HS_PROMPT_SEARCH },
 	{ { 'n' }, hs_prompt_find_next, 1 },
 	{ { 'N' }, hs_prompt_find_next, -1 },
@@ -204,6 +213,8 @@ void hs_act_on_key(struct hs_tui *tui, int key)
 		hs_tree_turn_node(tui, key == KEY_RIGHT ? 1 : -1);
 		return;
 	}
+	if (hs_pane_shows_calls(tui->focus) && hs_act_on_call_key(tui, key))
+		return;
 	if (!key || (tui->playback->path && hs_act_on_replay_key(tui, key)))
 		return;
 	for (const struct binding *binding = bindings; binding < bindings + G_N_ELEMENTS(bindings);

@@ -26,7 +26,8 @@ static int line_of_interest(const struct hs_tui *tui)
 	for (u32 i = 0; i < tui->detail.annotation->lines->len; i++) {
 		const struct hs_annotated_line *line = line_at(tui, i);
 
-		if (tui->grain == HS_BLOCKS
+		if (tui->grain == HS_BLOCKS &&
+				    !hs_pane_shows_calls(tui->return_to[HS_PANE_ANNOTATION])
 			    ? !line->is_source && line->offset == tui->annotated->offset
 			    : line->percent > line_at(tui, best)->percent)
 			best = i;
@@ -38,15 +39,17 @@ static int line_of_interest(const struct hs_tui *tui)
 void hs_annotation_open(struct hs_tui *tui, G_GNUC_UNUSED int unused)
 {
 	const struct hs_row *row = hs_view_selected(tui);
+	const struct hs_frame *frame = hs_view_selected_frame(tui);
+	const struct hs_site *site = frame			       ? frame->site
+				     : tui->focus < HS_PANE_ANNOTATION ? hs_view_selected_code(tui)
+								       : NULL;
 
-	if (tui->focus >= HS_PANE_ANNOTATION || !tui->detail.hot->len)
+	if (!site || !row)
 		return;
 	const struct hs_span_view *span = hs_task_view_span(row->lead);
 
 	hs_view_select(tui, tui->lists[HS_PANE_TASKS].cursor);
-	tui->annotated =
-		g_array_index(tui->detail.hot, struct hs_hot_place, tui->lists[HS_PANE_CODE].cursor)
-			.site;
+	tui->annotated = site;
 	tui->annotated_phase = tui->phase;
 	if (tui->phase == HS_PHASE_CURRENT)
 		tui->annotated_phase =

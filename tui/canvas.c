@@ -16,6 +16,7 @@ enum {
 	PAIR_LEVEL_ONE,
 	PAIR_LEVEL_ONE_INK = PAIR_LEVEL_ONE + LEVEL_ONE_COLOURS,
 	PAIR_PHASE = PAIR_LEVEL_ONE_INK + LEVEL_ONE_COLOURS,
+	PAIR_FLAME = PAIR_PHASE + PHASE_COLOURS,
 };
 
 /* Of 256 colours, and of 8. */
@@ -44,6 +45,11 @@ static void define_pairs(void)
 		{ 114, COLOR_GREEN }, { 147, COLOR_WHITE },  { 209, COLOR_RED },
 		{ 187, COLOR_CYAN },  { 73, COLOR_YELLOW },
 	};
+	static const struct colour flames[HS_FLAME_COLOURS] = {
+		{ 252, COLOR_WHITE },	{ 117, COLOR_CYAN },   { 150, COLOR_GREEN },
+		{ 213, COLOR_MAGENTA }, { 209, COLOR_YELLOW }, { 215, COLOR_YELLOW },
+		{ 221, COLOR_YELLOW },	{ 216, COLOR_YELLOW },
+	};
 
 	define_pair(PAIR_ACCENT, (struct colour){ 32, COLOR_CYAN }, own);
 	define_pair(PAIR_ALERT, (struct colour){ 167, COLOR_RED }, own);
@@ -53,6 +59,8 @@ static void define_pairs(void)
 	}
 	for (int i = 0; i < PHASE_COLOURS; i++)
 		define_pair(PAIR_PHASE + i, black, phases[i]);
+	for (int i = 0; i < HS_FLAME_COLOURS; i++)
+		define_pair(PAIR_FLAME + i, black, flames[i]);
 }
 
 void hs_canvas_init(const struct hs_look *look)
@@ -72,7 +80,7 @@ const char *hs_glyph(enum hs_glyph glyph)
 		[HS_GLYPH_RULE] = { "-", "─" },	 [HS_GLYPH_WALL] = { "|", "│" },
 		[HS_GLYPH_JOINT] = { "+", "┬" }, [HS_GLYPH_BAR] = { "#", "■" },
 		[HS_GLYPH_CUT] = { "~", "…" },	 [HS_GLYPH_DOWN] = { "v", "▼" },
-		[HS_GLYPH_UP] = { "^", "▲" },
+		[HS_GLYPH_UP] = { "^", "▲" },	 [HS_GLYPH_EDGE] = { "|", "▏" },
 	};
 
 	return glyphs[glyph][has_unicode];
@@ -108,6 +116,11 @@ attr_t hs_style_level_one(int node)
 attr_t hs_style_level_one_ink(int node)
 {
 	return pair_style(PAIR_LEVEL_ONE_INK + node);
+}
+
+attr_t hs_style_flame(enum hs_flame_colour colour)
+{
+	return pair_style(PAIR_FLAME + colour);
 }
 
 struct hs_pen hs_pen_at(struct hs_box box, int line)

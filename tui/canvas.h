@@ -28,6 +28,18 @@ enum hs_glyph {
 	HS_GLYPH_CUT,
 	HS_GLYPH_DOWN,
 	HS_GLYPH_UP,
+	HS_GLYPH_EDGE,
+};
+
+#define HS_FLAME_SHADES 4
+
+enum hs_flame_colour {
+	HS_FLAME_LABEL,
+	HS_FLAME_KERNEL,
+	HS_FLAME_INLINED,
+	HS_FLAME_MATCH,
+	HS_FLAME_USER, /* the first of its shades */
+	HS_FLAME_COLOURS = HS_FLAME_USER + HS_FLAME_SHADES,
 };
 
 void hs_canvas_init(const struct hs_look *look);
@@ -38,6 +50,7 @@ attr_t hs_style_alert(void);
 attr_t hs_style_mark(char mark); /* of a timeline */
 attr_t hs_style_level_one(int node); /* dark letters on its colour */
 attr_t hs_style_level_one_ink(int node); /* its colour on the background */
+attr_t hs_style_flame(enum hs_flame_colour colour);
 
 struct hs_pen hs_pen_at(struct hs_box box, int line);
 int hs_pen_room(const struct hs_pen *pen);

@@ -10,19 +10,11 @@ struct hint {
 
 /* After the first, the most useful first: a narrow screen drops the last. */
 static const struct hint live_hints[] = {
-	{ "?", "Help", '?' },
-	{ "Tab", "Pane", '\t' },
-	{ "Enter", "Zoom", '\r' },
-	{ "/", "Search", '/' },
-	{ "f", "Filter", 'f' },
-	{ "s", "Sort", 's' },
-	{ "Z", "Pause", 'Z' },
-	{ "e", "Export", 'e' },
-	{ "a", "Annotate", 'a' },
-	{ "p", "Phase", 'p' },
-	{ "H", "Threads", 'H' },
-	{ "+/-", "Time scale", '-' },
-	{},
+	{ "?", "Help", '?' },	 { "Tab", "Pane", '\t' },      { "Enter", "Zoom", '\r' },
+	{ "F", "Flames", 'F' },	 { "C", "Callers", 'C' },      { "/", "Search", '/' },
+	{ "f", "Filter", 'f' },	 { "s", "Sort", 's' },	       { "Z", "Pause", 'Z' },
+	{ "e", "Export", 'e' },	 { "a", "Annotate", 'a' },     { "p", "Phase", 'p' },
+	{ "H", "Threads", 'H' }, { "+/-", "Time scale", '-' }, {},
 };
 static const struct hint replay_hints[] = {
 	{ "?", "Help", '?' },
@@ -31,6 +23,8 @@ static const struct hint replay_hints[] = {
 	{ "[/]", "Speed", ']' },
 	{ "Tab", "Pane", '\t' },
 	{ "Enter", "Zoom", '\r' },
+	{ "F", "Flames", 'F' },
+	{ "C", "Callers", 'C' },
 	{ "e", "Export", 'e' },
 	{ "a", "Annotate", 'a' },
 	{ "p", "Phase", 'p' },
@@ -43,6 +37,32 @@ static const struct hint replay_hints[] = {
 static const struct hint annotation_hints[] = {
 	{ "Esc", "Back", 27 }, { "Tab", "Next hot", '\t' }, { "p", "Phase", 'p' },
 	{ "Z", "Pause", 'Z' }, { "?", "Help", '?' },	    {},
+};
+static const struct hint flame_hints[] = {
+	{ "Esc", "Back", 27 },
+	{ "Enter", "Zoom", '\r' },
+	{ "/", "Search", '/' },
+	{ "C", "Callers", 'C' },
+	{ "p", "Phase", 'p' },
+	{ "r", "Whole run", 'r' },
+	{ "a", "Annotate", 'a' },
+	{ "o", "Off CPU", 'o' },
+	{ "Z", "Pause", 'Z' },
+	{ "?", "Help", '?' },
+	{},
+};
+static const struct hint calls_hints[] = {
+	{ "Esc", "Back", 27 },
+	{ "Enter", "Go to", '\r' },
+	{ "/", "Search", '/' },
+	{ "F", "Flames", 'F' },
+	{ "p", "Phase", 'p' },
+	{ "r", "Whole run", 'r' },
+	{ "s", "Sort", 's' },
+	{ "a", "Annotate", 'a' },
+	{ "o", "Off CPU", 'o' },
+	{ "?", "Help", '?' },
+	{},
 };
 static const struct hint help_hints[] = { { "Esc", "Back", 27 },
 					  { "Up/Down", "Scroll", KEY_NPAGE },
@@ -62,16 +82,28 @@ static void put_hint(struct hs_tui *tui, struct hs_pen *pen, const struct hint *
 	hs_put(pen, A_NORMAL, " %s  ", hint->meaning);
 }
 
+static bool is_of_use(const struct hs_tui *tui, const struct hint *hint)
+{
+	const struct hs_stacks *stacks = tui->snapshot->stacks;
+
+	if (hint->key == 'F' || hint->key == 'C')
+		return stacks->are_recorded || stacks->blocked_ns;
+	return hint->key != 'o' || stacks->blocked_ns;
+}
+
 static void draw_hints(struct hs_tui *tui, struct hs_pen *pen)
 {
 	const struct hint *hint = tui->focus == HS_PANE_HELP	     ? help_hints
 				  : tui->focus == HS_PANE_ANNOTATION ? annotation_hints
+				  : tui->focus == HS_PANE_FLAME	     ? flame_hints
+				  : tui->focus == HS_PANE_CALLS	     ? calls_hints
 				  : tui->playback->path		     ? replay_hints
 								     : live_hints;
 
 	for (; hint->keys && columns_of(hint) + 2 + columns_of(&quit_hint) <= hs_pen_room(pen);
 	     hint++)
-		put_hint(tui, pen, hint);
+		if (is_of_use(tui, hint))
+			put_hint(tui, pen, hint);
 	put_hint(tui, pen, &quit_hint);
 }
 

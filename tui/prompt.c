@@ -7,17 +7,22 @@
 
 void hs_prompt_open(struct hs_tui *tui, int prompt)
 {
-	if (tui->focus >= HS_PANE_ANNOTATION)
+	bool searches_calls = prompt == HS_PROMPT_SEARCH && hs_pane_shows_calls(tui->focus);
+
+	if (tui->focus >= HS_PANE_ANNOTATION && !searches_calls)
 		return;
 	if (prompt == HS_PROMPT_SEARCH)
 		g_string_truncate(tui->search, 0);
-	if (prompt == HS_PROMPT_FILTER || tui->focus != HS_PANE_CODE)
+	if (prompt == HS_PROMPT_FILTER || tui->focus == HS_PANE_TREE)
 		tui->focus = HS_PANE_TASKS;
 	tui->prompt = prompt;
 }
 
 static bool item_matches(const struct hs_tui *tui, int item)
 {
+	if (tui->focus == HS_PANE_CALLS)
+		return strcasestr(hs_call_list_line(&tui->call_list, item)->function->frame->name,
+				  tui->search->str);
 	if (tui->focus == HS_PANE_CODE) {
 		const struct hs_site *site =
 			g_array_index(tui->detail.hot, struct hs_hot_place, item).site;
@@ -31,21 +36,36 @@ static bool item_matches(const struct hs_tui *tui, int item)
 	return false;
 }
 
-static void find(struct hs_tui *tui, int offset, int direction)
+static bool find_in_list(struct hs_tui *tui, int offset, int direction)
 {
 	const struct hs_list *list = &tui->lists[tui->focus];
 
-	if (!tui->search->len || (tui->focus != HS_PANE_TASKS && tui->focus != HS_PANE_CODE))
-		return;
 	for (int i = 0; i < list->count; i++) {
 		int item = (list->cursor + offset + i * direction + list->count) % list->count;
 
 		if (item_matches(tui, item)) {
 			hs_view_move(tui, tui->focus, item);
-			return;
+			return true;
 		}
 	}
-	hs_tui_say(tui, "Nothing matches '%s'", tui->search->str);
+	return false;
+}
+
+static bool find_in_flame(struct hs_tui *tui, int offset)
+{
+	g_autofree bool *matches = hs_frames_matching(tui->flame.tree->frames, tui->search->str);
+
+	return hs_flame_find(&tui->flame, matches, offset);
+}
+
+static void find(struct hs_tui *tui, int offset, int direction)
+{
+	if (!tui->search->len || (tui->focus != HS_PANE_TASKS && tui->focus != HS_PANE_CODE &&
+				  !hs_pane_shows_calls(tui->focus)))
+		return;
+	if (!(tui->focus == HS_PANE_FLAME ? find_in_flame(tui, offset)
+					  : find_in_list(tui, offset, direction)))
+		hs_tui_say(tui, "Nothing matches '%s'", tui->search->str);
 }
 
 void hs_prompt_find_next(struct hs_tui *tui, int direction)

@@ -44,6 +44,10 @@ static void compose(struct hs_tui *tui)
 		hs_draw_help(tui);
 	else if (tui->focus == HS_PANE_ANNOTATION)
 		hs_draw_annotation(tui);
+	else if (tui->focus == HS_PANE_FLAME)
+		hs_draw_flame(tui);
+	else if (tui->focus == HS_PANE_CALLS)
+		hs_draw_calls(tui);
 	else
 		draw_panes(tui);
 	hs_draw_footer(tui);

@@ -24,6 +24,8 @@ void hs_tui_free(struct hs_tui *tui)
 	if (!tui)
 		return;
 	hs_view_forget_rows(tui);
+	hs_flame_release(&tui->flame);
+	hs_call_list_release(&tui->call_list);
 	hs_snapshot_free(tui->snapshot);
 	g_string_free(tui->search, TRUE);
 	g_string_free(tui->filter, TRUE);
@@ -53,6 +55,10 @@ void hs_view_forget_detail(struct hs_tui *tui)
 	g_clear_pointer(&detail->hot, g_array_unref);
 	hs_tma_result_release(&detail->top_down);
 	hs_annotation_free(detail->annotation);
+	hs_flame_detach(&tui->flame);
+	hs_call_list_detach(&tui->call_list);
+	hs_call_tree_free(detail->calls);
+	hs_frames_free(detail->frames);
 	*detail = (struct hs_detail){};
 }
 
@@ -87,6 +93,25 @@ struct hs_row *hs_view_selected(const struct hs_tui *tui)
 	return tui->rows->count ? &tui->rows->at[tui->lists[HS_PANE_TASKS].cursor] : NULL;
 }
 
+const struct hs_site *hs_view_selected_code(const struct hs_tui *tui)
+{
+	const GArray *hot = tui->detail.hot;
+
+	return hot->len ? g_array_index(hot, struct hs_hot_place, tui->lists[HS_PANE_CODE].cursor)
+				  .site
+			: NULL;
+}
+
+const struct hs_frame *hs_view_selected_frame(const struct hs_tui *tui)
+{
+	if (tui->focus == HS_PANE_FLAME && tui->flame.selected)
+		return hs_call_frame(tui->flame.tree, tui->flame.selected);
+	if (tui->focus == HS_PANE_CALLS && tui->call_list.lines->len)
+		return hs_call_list_line(&tui->call_list, tui->lists[HS_PANE_CALLS].cursor)
+			->function->frame;
+	return NULL;
+}
+
 void hs_view_select(struct hs_tui *tui, int row)
 {
 	if (!tui->rows->count)
@@ -114,8 +139,11 @@ void hs_view_move(struct hs_tui *tui, enum hs_pane pane, int item)
 	}
 	list->cursor = MAX(MIN(item, list->count - 1), 0);
 	if (pane == HS_PANE_CODE && list->count)
-		tui->selected_code =
-			g_array_index(tui->detail.hot, struct hs_hot_place, list->cursor).site;
+		tui->selected_code = hs_view_selected_code(tui);
+	else if (pane == HS_PANE_FLAME)
+		hs_flame_go_to_depth(&tui->flame, list->cursor);
+	else if (pane == HS_PANE_CALLS && list->count)
+		hs_call_list_select(&tui->call_list, list->cursor);
 }
 
 static int row_of_task(const struct hs_rows *rows, u64 serial, int otherwise)
@@ -163,10 +191,14 @@ static void make_detail(struct hs_tui *tui, const struct hs_row *row)
 {
 	struct hs_detail *detail = &tui->detail;
 	char phase = tui->annotated ? tui->annotated_phase : tui->phase;
-	g_autoptr(GPtrArray) parts = row ? hs_row_parts(row, phase) : g_ptr_array_new();
+	g_autoptr(GPtrArray) parts = tui->is_whole_run ? hs_snapshot_parts(tui->snapshot)
+				     : row	       ? hs_row_parts(row, phase)
+						       : g_ptr_array_new();
 
 	detail->is_current = true;
-	detail->subject = row ? subject_of(row, phase, parts->len) : g_strdup("no task");
+	detail->subject = tui->is_whole_run ? g_strdup("the whole run")
+			  : row		    ? subject_of(row, phase, parts->len)
+					    : g_strdup("no task");
 	detail->samples = hs_parts_samples(parts);
 	detail->hot = hs_hot_code(tui->snapshot->sites, parts, tui->grain);
 	if (tui->annotated)
@@ -179,6 +211,26 @@ static void make_detail(struct hs_tui *tui, const struct hs_row *row)
 	hs_list_fit(&tui->lists[HS_PANE_CODE], detail->hot->len, tui->lists[HS_PANE_CODE].height);
 }
 
+static void make_calls(struct hs_tui *tui)
+{
+	struct hs_detail *detail = &tui->detail;
+	const struct hs_row *row = hs_view_selected(tui);
+
+	if (!detail->calls) {
+		detail->frames = hs_frames_new();
+		detail->calls = row || tui->is_whole_run
+					? hs_snapshot_call_tree(
+						  tui->snapshot, tui->is_whole_run ? NULL : row,
+						  tui->phase, detail->frames, tui->measure)
+					: hs_call_tree_finish(hs_call_tree_new(detail->frames));
+	}
+	if (tui->focus == HS_PANE_FLAME && !tui->flame.tree)
+		hs_flame_attach(&tui->flame, detail->calls);
+	if (tui->focus == HS_PANE_CALLS && !tui->call_list.lines)
+		tui->lists[HS_PANE_CALLS].cursor =
+			hs_call_list_fill(&tui->call_list, detail->calls);
+}
+
 void hs_view_update(struct hs_tui *tui)
 {
 	if (!tui->rows)
@@ -187,6 +239,32 @@ void hs_view_update(struct hs_tui *tui)
 		tui->focus = tui->return_to[HS_PANE_ANNOTATION];
 	if (!tui->detail.is_current)
 		make_detail(tui, hs_view_selected(tui));
+	if (hs_pane_shows_calls(tui->focus))
+		make_calls(tui);
+}
+
+char *hs_view_calls_title(const struct hs_tui *tui, const char *pane)
+{
+	return g_strdup_printf("%s%s: %s", pane, tui->measure == HS_OFF_CPU ? ", time blocked" : "",
+			       tui->detail.subject);
+}
+
+char *hs_view_weight_text(const struct hs_tui *tui, struct hs_weight weight)
+{
+	if (tui->measure == HS_OFF_CPU)
+		return g_strdup_printf("%.3f s", (double)weight.amount / HS_NS_PER_S);
+	return g_strdup_printf("%" PRIu64 " sample%s", weight.samples,
+			       weight.samples == 1 ? "" : "s");
+}
+
+char *hs_view_calls_summary(const struct hs_tui *tui)
+{
+	const struct hs_call_tree *tree = tui->detail.calls;
+	g_autofree char *all = hs_view_weight_text(tui, hs_call_at(tree, 0)->total);
+
+	return tree->cut.amount
+		       ? g_strdup_printf("%s, %.1f%% cut", all, hs_call_percent(tree, tree->cut))
+		       : g_steal_pointer(&all);
 }
 
 bool hs_view_has_counters(const struct hs_tui *tui)

@@ -2,17 +2,26 @@
 #pragma once
 
 #include "hotspots/annotation.h"
+#include "tui/call_list.h"
 #include "tui/canvas.h"
+#include "tui/flame.h"
 #include "tui/tui.h"
 
 enum hs_pane {
 	HS_PANE_TASKS,
 	HS_PANE_TREE,
 	HS_PANE_CODE,
-	HS_PANE_ANNOTATION, /* this and the next fill the screen */
+	HS_PANE_ANNOTATION, /* this and those after it fill the screen */
+	HS_PANE_FLAME,
+	HS_PANE_CALLS,
 	HS_PANE_HELP,
 	HS_PANES,
 };
+
+static inline bool hs_pane_shows_calls(enum hs_pane pane)
+{
+	return pane == HS_PANE_FLAME || pane == HS_PANE_CALLS;
+}
 
 /* A cursor in a list that scrolls. */
 struct hs_list {
@@ -29,6 +38,8 @@ struct hs_detail {
 	struct hs_tma_result top_down;
 	struct hs_err no_top_down; /* why, if it has no tree */
 	struct hs_annotation *annotation; /* while one is open */
+	struct hs_frames *frames; /* these two, once a pane needs them */
+	struct hs_call_tree *calls;
 };
 
 enum hs_prompt {
@@ -60,6 +71,8 @@ struct hs_tui {
 	struct hs_task_key zoomed; /* what query.process points to */
 	u64 selected_serial; /* 0 until the user chooses: then the busiest is selected */
 	char phase; /* as hs_row_parts() takes it */
+	bool is_whole_run; /* in place of the row and the phase, while calls are shown */
+	enum hs_measure measure; /* of calls */
 	struct hs_detail detail;
 
 	enum hs_pane focus;
@@ -70,6 +83,8 @@ struct hs_tui {
 	const struct hs_site *selected_code; /* NULL keeps the cursor where it is */
 	const struct hs_site *annotated;
 	char annotated_phase;
+	struct hs_flame flame;
+	struct hs_call_list call_list;
 	GHashTable *turned_nodes; /* name of a node: whether the user opened or closed it */
 	int tree_turn; /* how far past the main tree of a hybrid CPU the user has gone */
 	GArray *tree_lines; /* of int: the nodes that are shown */
@@ -91,9 +106,17 @@ void hs_view_forget_detail(struct hs_tui *tui);
 /* Makes the rows and the detail, where they were forgotten. */
 void hs_view_update(struct hs_tui *tui);
 struct hs_row *hs_view_selected(const struct hs_tui *tui); /* NULL if there are no rows */
+/* In the pane of hot code, and in the pane of calls that has the focus. NULL if there is none. */
+const struct hs_site *hs_view_selected_code(const struct hs_tui *tui);
+const struct hs_frame *hs_view_selected_frame(const struct hs_tui *tui);
 void hs_view_select(struct hs_tui *tui, int row);
 void hs_view_move(struct hs_tui *tui, enum hs_pane pane, int item);
 bool hs_view_has_counters(const struct hs_tui *tui);
+/* For the panes of calls, and for g_free(): "Flame graph: solver, phase B"; "7 samples"; all of
+ * them. */
+char *hs_view_calls_title(const struct hs_tui *tui, const char *pane);
+char *hs_view_weight_text(const struct hs_tui *tui, struct hs_weight weight);
+char *hs_view_calls_summary(const struct hs_tui *tui);
 /* Keeps the cursor within @count items, and on the screen. */
 void hs_list_fit(struct hs_list *list, int count, int height);
 
@@ -116,6 +139,12 @@ void hs_act_enter(struct hs_tui *tui, int unused);
 void hs_act_sort_by(struct hs_tui *tui, int sort_key);
 /* replay_keys.c: returns false if @key is none of a replay's. */
 bool hs_act_on_replay_key(struct hs_tui *tui, int key);
+/* call_keys.c: the last three are for when a pane of calls has the focus. */
+void hs_act_open_flame(struct hs_tui *tui, int unused);
+void hs_act_open_calls(struct hs_tui *tui, int unused);
+void hs_act_enter_call(struct hs_tui *tui);
+void hs_act_leave_call(struct hs_tui *tui);
+bool hs_act_on_call_key(struct hs_tui *tui, int key);
 /* prompt.c */
 void hs_prompt_open(struct hs_tui *tui, int prompt);
 void hs_prompt_take(struct hs_tui *tui, int key);
@@ -130,6 +159,8 @@ void hs_draw_tree(struct hs_tui *tui);
 void hs_draw_advice(struct hs_tui *tui);
 void hs_draw_code(struct hs_tui *tui);
 void hs_draw_annotation(struct hs_tui *tui);
+void hs_draw_flame(struct hs_tui *tui);
+void hs_draw_calls(struct hs_tui *tui);
 void hs_draw_help(struct hs_tui *tui);
 
 void hs_timeline_set_axis(struct hs_tui *tui, int columns);

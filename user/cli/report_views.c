@@ -13,21 +13,21 @@
 
 struct view {
 	const struct hs_report_options *options;
-	const struct hs_scope *scope;
+	const struct hs_run_part *part;
 	const char *subject;
 	struct hs_frames *frames;
 };
 
 static void open_json(struct hs_json_stream *stream, const struct view *view)
 {
-	const struct hs_scope *scope = view->scope;
-	const struct hs_task *task = scope->task;
-	g_autofree char *event = hs_main_event_name(scope->profile);
+	const struct hs_run_part *part = view->part;
+	const struct hs_task *task = part->task;
+	g_autofree char *event = hs_main_event_name(part->profile);
 
 	hs_json_open_object(stream, NULL);
 	hs_json_put(stream, "event", hs_json_text(event));
 	hs_json_put(stream, "phase",
-		    task ? json_pack("{ss# so si si so}", "label", &scope->label, 1, "workload",
+		    task ? json_pack("{ss# so si si so}", "label", &part->label, 1, "workload",
 				     hs_json_count(task->key.workload), "pid", (s32)task->key.pid,
 				     "tid", (s32)task->key.tid, "comm",
 				     hs_json_known_text(task->comm))
@@ -37,7 +37,7 @@ static void open_json(struct hs_json_stream *stream, const struct view *view)
 static void add_subject(struct hs_outline *outline, const struct view *view,
 			const struct hs_calls *calls)
 {
-	g_autofree char *event = hs_main_event_name(view->scope->profile);
+	g_autofree char *event = hs_main_event_name(view->part->profile);
 	struct hs_weight all = hs_call_at(calls->tree, 0)->total;
 
 	if (calls->measure == HS_ON_CPU)
@@ -58,21 +58,21 @@ static int show_functions(const struct view *view)
 
 	if (view->options->json) {
 		open_json(stream, view);
-		hs_report_put_calls(stream, view->frames, view->scope);
-		hs_report_put_off_cpu(stream, view->frames, view->scope);
+		hs_report_put_calls(stream, view->frames, view->part);
+		hs_report_put_off_cpu(stream, view->frames, view->part);
 		hs_json_close(stream);
 		return HS_EXIT_DONE;
 	}
 	hs_auto(hs_outline) struct hs_outline *outline = hs_outline_new(view->options->rows);
 	hs_auto(hs_calls) struct hs_calls *calls =
-		hs_calls_of(view->frames, view->scope, view->options->measure);
+		hs_calls_of(view->frames, view->part, view->options->measure);
 
 	add_subject(outline, view, calls);
 	if (calls->measure == HS_OFF_CPU)
 		hs_outline_stacks(outline, calls);
 	else
 		hs_outline_self_shares(outline, calls);
-	if (calls->measure == HS_OFF_CPU || view->scope->profile->stacks.are_recorded)
+	if (calls->measure == HS_OFF_CPU || view->part->profile->stacks.are_recorded)
 		hs_outline_total_shares(outline, calls);
 	hs_outline_print(stdout, outline);
 	return HS_EXIT_DONE;
@@ -92,7 +92,7 @@ static int show_callers(const struct view *view)
 	struct hs_json_stream *stream = &(struct hs_json_stream){ .out = stdout };
 	hs_auto(hs_outline) struct hs_outline *outline = hs_outline_new(view->options->rows);
 	hs_auto(hs_calls) struct hs_calls *calls =
-		hs_calls_of(view->frames, view->scope, view->options->measure);
+		hs_calls_of(view->frames, view->part, view->options->measure);
 	const struct hs_callee *function =
 		hs_call_graph_find(calls->graph, view->options->argument);
 
@@ -113,9 +113,9 @@ static int show_callers(const struct view *view)
 static int show_annotation(const struct view *view)
 {
 	struct hs_json_stream *stream = &(struct hs_json_stream){ .out = stdout };
-	g_autoptr(GPtrArray) parts = hs_scope_parts(view->scope);
+	g_autoptr(GPtrArray) parts = hs_run_part_intervals(view->part);
 	const struct hs_site *site =
-		hs_find_hot_function(&view->scope->profile->sites, parts, view->options->argument);
+		hs_find_hot_function(&view->part->profile->sites, parts, view->options->argument);
 	struct hs_err err;
 
 	if (!site)
@@ -143,7 +143,7 @@ static int show_annotation(const struct view *view)
 static int show_folded(const struct view *view)
 {
 	hs_auto(hs_call_tree) struct hs_call_tree *tree = hs_call_tree_of(
-		view->frames, view->scope, view->options->measure, &view->options->grouping);
+		view->frames, view->part, view->options->measure, &view->options->grouping);
 
 	hs_folded_print(stdout, tree);
 	return HS_EXIT_DONE;
@@ -151,7 +151,7 @@ static int show_folded(const struct view *view)
 
 static int write_pprof(const struct view *view)
 {
-	g_autoptr(GBytes) profile = hs_pprof_of(view->scope, view->options->measure);
+	g_autoptr(GBytes) profile = hs_pprof_of(view->part, view->options->measure);
 
 	return hs_output_write(view->options->argument, g_bytes_get_data(profile, NULL),
 			       g_bytes_get_size(profile));
@@ -180,9 +180,9 @@ static void introduce_export(const struct view *view)
 {
 	struct hs_err warning;
 
-	if (view->scope->task)
+	if (view->part->task)
 		hs_say("this is %s; --task chooses among tasks", view->subject);
-	if (view->options->measure == HS_OFF_CPU || view->scope->profile->stacks.are_recorded)
+	if (view->options->measure == HS_OFF_CPU || view->part->profile->stacks.are_recorded)
 		return;
 	hs_err_set(&warning, "record with -g",
 		   "%s holds no call stacks, so each sample has only its own function",
@@ -199,15 +199,16 @@ int hs_report_show_view(const struct hs_aggregator *aggregator,
 		[HS_VIEW_PPROF] = write_pprof,
 	};
 	const struct hs_profile *profile = aggregator->profile;
-	hs_auto(hs_scope) struct hs_scope *scope = options->phase ? NULL : hs_scope_of_run(profile);
+	hs_auto(hs_run_part) struct hs_run_part *part =
+		options->phase ? NULL : hs_whole_run(profile);
 	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
 	struct hs_err err;
 
 	if (check_stacks(&profile->stacks, options, &err) ||
-	    (!scope && hs_scope_of_label(profile, options->phase, &scope, &err)))
+	    (!part && hs_run_part_of_label(profile, options->phase, &part, &err)))
 		return hs_report_failure(&err);
-	g_autofree char *subject = hs_scope_text(scope);
-	struct view view = { options, scope, subject, frames };
+	g_autofree char *subject = hs_run_part_text(part);
+	struct view view = { options, part, subject, frames };
 
 	if (options->view >= HS_VIEW_FOLDED)
 		introduce_export(&view);

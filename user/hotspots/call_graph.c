@@ -125,7 +125,7 @@ const struct hs_callee *hs_call_graph_find(const struct hs_call_graph *graph, co
 
 struct hs_call_tree *hs_callers_tree(const struct hs_call_tree *tree, u32 frame, u32 most_depth)
 {
-	struct hs_call_tree *callers = hs_call_tree_new(tree->frames, "all");
+	struct hs_call_tree *callers = hs_call_tree_new(tree->frames);
 	g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(struct once));
 	g_autofree u32 *outside = g_new0(u32, tree->calls->len); /* the nearest other function */
 

@@ -1,9 +1,9 @@
 #include "hotspots/call_tree.h"
 
-struct hs_call_tree *hs_call_tree_new(struct hs_frames *frames, const char *root_name)
+struct hs_call_tree *hs_call_tree_new(struct hs_frames *frames)
 {
 	struct hs_call_tree *tree = g_new0(struct hs_call_tree, 1);
-	struct hs_call root = { .frame = hs_frames_label(frames, root_name) };
+	struct hs_call root = { .frame = hs_frames_label(frames, "all") };
 
 	tree->frames = frames;
 	tree->calls = g_array_new(FALSE, FALSE, sizeof(struct hs_call));
@@ -61,6 +61,11 @@ static const struct hs_u64map *amounts_of(const struct hs_interval *interval,
 					  enum hs_measure measure)
 {
 	return &interval->tallies[measure == HS_ON_CPU ? HS_TALLY_STACKS : HS_TALLY_BLOCKED];
+}
+
+bool hs_has_stacks(const struct hs_interval *interval, enum hs_measure measure)
+{
+	return amounts_of(interval, measure)->count;
 }
 
 void hs_call_tree_add(struct hs_call_tree *tree, u32 under, const struct hs_stacks *stacks,
@@ -141,15 +146,15 @@ struct hs_call_tree *hs_call_tree_finish(struct hs_call_tree *tree)
 	return tree;
 }
 
-struct hs_call_tree *hs_call_tree_of(struct hs_frames *frames, const struct hs_scope *scope,
+struct hs_call_tree *hs_call_tree_of(struct hs_frames *frames, const struct hs_run_part *part,
 				     enum hs_measure measure, const struct hs_grouping *above)
 {
-	struct hs_call_tree *tree = hs_call_tree_new(frames, "all");
+	struct hs_call_tree *tree = hs_call_tree_new(frames);
 
-	hs_for_each(const struct hs_piece, piece, scope->pieces) {
+	hs_for_each(const struct hs_piece, piece, part->pieces) {
 		u32 under = 0;
 
-		if (!amounts_of(piece->sum, measure)->count ||
+		if (!hs_has_stacks(piece->sum, measure) ||
 		    (measure == HS_ON_CPU && !piece->is_in_shares))
 			continue;
 		for (u32 i = 0; above && i < above->count; i++) {
@@ -158,7 +163,7 @@ struct hs_call_tree *hs_call_tree_of(struct hs_frames *frames, const struct hs_s
 			under = hs_call_tree_child(tree, under,
 						   hs_frames_label(frames, *name ? name : "-"));
 		}
-		hs_call_tree_add(tree, under, &scope->profile->stacks, piece->sum, measure);
+		hs_call_tree_add(tree, under, &part->profile->stacks, piece->sum, measure);
 	}
 	return hs_call_tree_finish(tree);
 }
@@ -169,13 +174,18 @@ static int compare_totals(const void *left, const void *right, void *tree)
 			  hs_call_at(tree, *(const u32 *)left)->total.amount);
 }
 
+void hs_calls_sort_by_total(const struct hs_call_tree *tree, GArray *calls)
+{
+	g_array_sort_with_data(calls, compare_totals, (void *)tree);
+}
+
 GArray *hs_call_children_by_total(const struct hs_call_tree *tree, u32 call)
 {
 	GArray *children = g_array_new(FALSE, FALSE, sizeof(u32));
 
 	hs_call_for_each_child(tree, call, child)
 		g_array_append_val(children, child);
-	g_array_sort_with_data(children, compare_totals, (void *)tree);
+	hs_calls_sort_by_total(tree, children);
 	return children;
 }
 

@@ -8,7 +8,7 @@
 #include "base/percent.h"
 #include "hotspots/frames.h"
 #include "hotspots/groups.h"
-#include "hotspots/scope.h"
+#include "hotspots/run_part.h"
 
 enum hs_measure {
 	HS_ON_CPU, /* the main event */
@@ -43,12 +43,13 @@ struct hs_call_tree {
 	struct hs_u64map of_stack; /* call << 32 | stack id: where that stack ends below the call */
 };
 
-struct hs_call_tree *hs_call_tree_new(struct hs_frames *frames, const char *root_name);
+struct hs_call_tree *hs_call_tree_new(struct hs_frames *frames);
 void hs_call_tree_free(struct hs_call_tree *tree);
 HS_DEFINE_AUTO(hs_call_tree, hs_call_tree_free)
 
 /* Is made if it is new. */
 u32 hs_call_tree_child(struct hs_call_tree *tree, u32 parent, u32 frame);
+bool hs_has_stacks(const struct hs_interval *interval, enum hs_measure measure);
 /* Adds the stacks of @interval below the call @under. */
 void hs_call_tree_add(struct hs_call_tree *tree, u32 under, const struct hs_stacks *stacks,
 		      const struct hs_interval *interval, enum hs_measure measure);
@@ -57,9 +58,11 @@ struct hs_call_tree *hs_call_tree_finish(struct hs_call_tree *tree);
 
 /* A finished tree. Each key of @above, if given, is a property of a task and adds an outer frame.
  */
-struct hs_call_tree *hs_call_tree_of(struct hs_frames *frames, const struct hs_scope *scope,
+struct hs_call_tree *hs_call_tree_of(struct hs_frames *frames, const struct hs_run_part *part,
 				     enum hs_measure measure, const struct hs_grouping *above);
 
+/* Of u32, the heaviest first. Equals keep their order. */
+void hs_calls_sort_by_total(const struct hs_call_tree *tree, GArray *calls);
 /* Each gives calls, as u32, the heaviest first: by their totals, and by their own weights. */
 GArray *hs_call_children_by_total(const struct hs_call_tree *tree, u32 call);
 GArray *hs_call_stack_ends(const struct hs_call_tree *tree);

@@ -116,3 +116,8 @@ char *hs_frame_text(const struct hs_frame *frame)
 
 	return *place ? g_strdup_printf("%s  (%s)", frame->name, place) : g_strdup(frame->name);
 }
+
+char *hs_frame_key(const struct hs_frame *frame)
+{
+	return g_strconcat(frame->name, "\n", frame->object, NULL);
+}

@@ -35,6 +35,9 @@ char *hs_frame_place(const struct hs_frame *frame);
 /* "memcpy  (libc.so.6)". Likewise. */
 char *hs_frame_text(const struct hs_frame *frame);
 
+/* Text for g_free() that is the same for this frame in every table of frames, and never empty. */
+char *hs_frame_key(const struct hs_frame *frame);
+
 static inline bool hs_frame_is_kernel(const struct hs_frame *frame)
 {
 	return frame->site && frame->site->is_kernel;

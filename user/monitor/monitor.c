@@ -254,6 +254,7 @@ static void add_task(const struct hs_monitor *monitor, struct hs_snapshot *snaps
 	struct hs_snapshot_task task = {
 		.view = hs_task_view_ref(tracker->view),
 		.interval_samples = tracker->interval_samples,
+		.is_in_shares = tracker->is_in_shares,
 		.percent = tracker->is_in_shares || !tracker->interval_samples
 				   ? 100 * tracker->interval_periods /
 					     MAX(monitor->aggregator->profile->portion.periods -
@@ -296,6 +297,7 @@ struct hs_snapshot *hs_monitor_snapshot_at(struct hs_monitor *monitor, u64 time_
 
 	*snapshot = (struct hs_snapshot){
 		.sites = &profile->sites,
+		.stacks = &profile->stacks,
 		.top_down_setups = hs_top_down_setups(monitor->aggregator),
 		.weight_name = g_intern_string(hs_hotspots_weight_name(profile)),
 		.session_copy = session,

@@ -37,6 +37,44 @@ GPtrArray *hs_row_parts(const struct hs_row *row, char phase)
 	return parts;
 }
 
+GPtrArray *hs_snapshot_parts(const struct hs_snapshot *snapshot)
+{
+	GPtrArray *parts = g_ptr_array_new();
+
+	hs_for_each(const struct hs_snapshot_task, task, snapshot->tasks)
+		if (task->is_in_shares)
+			add_parts(parts, task->view, HS_PHASE_ALL);
+	return parts;
+}
+
+static void add_command(struct hs_call_tree *tree, const struct hs_stacks *stacks,
+			const struct hs_task_view *view, enum hs_measure measure)
+{
+	g_autoptr(GPtrArray) parts = g_ptr_array_new();
+	u32 label = hs_frames_label(tree->frames, *view->process_comm ? view->process_comm : "-");
+
+	add_parts(parts, view, HS_PHASE_ALL);
+	hs_for_each(const struct hs_interval, part, parts)
+		if (hs_has_stacks(part, measure))
+			hs_call_tree_add(tree, hs_call_tree_child(tree, 0, label), stacks, part,
+					 measure);
+}
+
+struct hs_call_tree *hs_snapshot_call_tree(const struct hs_snapshot *snapshot,
+					   const struct hs_row *row, char phase,
+					   struct hs_frames *frames, enum hs_measure measure)
+{
+	struct hs_call_tree *tree = hs_call_tree_new(frames);
+	g_autoptr(GPtrArray) parts = row ? hs_row_parts(row, phase) : g_ptr_array_new();
+
+	hs_for_each(const struct hs_interval, part, parts)
+		hs_call_tree_add(tree, 0, snapshot->stacks, part, measure);
+	hs_for_each(const struct hs_snapshot_task, task, snapshot->tasks)
+		if (!row && (task->is_in_shares || measure == HS_OFF_CPU))
+			add_command(tree, snapshot->stacks, task->view, measure);
+	return hs_call_tree_finish(tree);
+}
+
 int hs_row_top_down(const struct hs_row *row, char phase, struct hs_tma_result *result,
 		    struct hs_err *err)
 {

@@ -1,6 +1,7 @@
 /* A snapshot as a table of threads or processes, and what each row's phases hold. */
 #pragma once
 
+#include "hotspots/call_tree.h"
 #include "monitor/snapshot.h"
 #include "tma/tree.h"
 
@@ -83,6 +84,12 @@ bool hs_task_view_matches(const struct hs_task_view *view, const char *pattern);
 
 /* Of struct hs_interval: what the row tallied in @phase. The caller unrefs it. */
 GPtrArray *hs_row_parts(const struct hs_row *row, char phase);
+/* The same for every task and phase. */
+GPtrArray *hs_snapshot_parts(const struct hs_snapshot *snapshot);
+/* Of those parts. Without a @row it is of every task, below its command. */
+struct hs_call_tree *hs_snapshot_call_tree(const struct hs_snapshot *snapshot,
+					   const struct hs_row *row, char phase,
+					   struct hs_frames *frames, enum hs_measure measure);
 /* Is worked out on first use. */
 const struct hs_brief *hs_row_brief(struct hs_row *row);
 /* Fills the empty @result, or says why there is none. */

@@ -1,22 +1,25 @@
 /*
  * What `top` shows at one moment. Later events do not change it, so a view can be paused while
- * sampling goes on. It leads to no aggregator, profile or task. All that it borrows is the table of
- * sites, which only grows and names the code in its tallies; so it must not outlive its monitor.
+ * sampling goes on. It leads to no aggregator, profile or task. All that it borrows is the tables
+ * of sites and stacks, which only grow and name the keys of its tallies; so it must not outlive its
+ * monitor.
  */
 #pragma once
 
 #include "monitor/task_view.h"
-#include "profile/sites.h"
+#include "profile/stacks.h"
 
 struct hs_snapshot_task {
 	struct hs_task_view *view;
 	u64 interval_samples;
+	bool is_in_shares; /* else its samples are of another event */
 	double percent; /* of the main event, in the interval; NaN if its workload lacks that */
 	double cpu_percent; /* of one CPU, in the interval; NaN if the samples do not tell time */
 };
 
 struct hs_snapshot {
 	const struct hs_sites *sites;
+	const struct hs_stacks *stacks;
 	GHashTable *top_down_setups; /* see hs_top_down_setups() */
 	const char *weight_name; /* see hs_hotspots_weight_name() */
 	struct hs_event *session_copy, *stream_copy; /* what the next two point into */

@@ -13,7 +13,7 @@ struct hs_calls {
 };
 
 /* It borrows @frames. */
-struct hs_calls *hs_calls_of(struct hs_frames *frames, const struct hs_scope *scope,
+struct hs_calls *hs_calls_of(struct hs_frames *frames, const struct hs_run_part *part,
 			     enum hs_measure measure);
 void hs_calls_free(struct hs_calls *calls);
 HS_DEFINE_AUTO(hs_calls, hs_calls_free)
@@ -30,8 +30,8 @@ void hs_outline_wall_times(struct hs_outline *outline, const struct hs_profile *
 
 /* Each adds to the open object. The first two add `calls` and `off_cpu`, or null. */
 void hs_report_put_calls(struct hs_json_stream *stream, struct hs_frames *frames,
-			 const struct hs_scope *scope);
+			 const struct hs_run_part *part);
 void hs_report_put_off_cpu(struct hs_json_stream *stream, struct hs_frames *frames,
-			   const struct hs_scope *scope);
+			   const struct hs_run_part *part);
 void hs_report_put_callers(struct hs_json_stream *stream, const struct hs_calls *calls,
 			   const struct hs_callee *function);

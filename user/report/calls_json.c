@@ -60,13 +60,13 @@ static void put_functions(struct hs_json_stream *stream, const struct hs_calls *
 }
 
 void hs_report_put_calls(struct hs_json_stream *stream, struct hs_frames *frames,
-			 const struct hs_scope *scope)
+			 const struct hs_run_part *part)
 {
-	if (!scope->profile->stacks.count) {
+	if (!part->profile->stacks.count) {
 		hs_json_put(stream, "calls", json_null());
 		return;
 	}
-	hs_auto(hs_calls) struct hs_calls *calls = hs_calls_of(frames, scope, HS_ON_CPU);
+	hs_auto(hs_calls) struct hs_calls *calls = hs_calls_of(frames, part, HS_ON_CPU);
 	struct hs_weight all = hs_call_at(calls->tree, 0)->total;
 
 	hs_json_open_object(stream, "calls");
@@ -114,17 +114,17 @@ static void put_stacks(struct hs_json_stream *stream, const struct hs_calls *cal
 }
 
 void hs_report_put_off_cpu(struct hs_json_stream *stream, struct hs_frames *frames,
-			   const struct hs_scope *scope)
+			   const struct hs_run_part *part)
 {
-	if (!scope->profile->stacks.has_wall_times) {
+	if (!part->profile->stacks.has_wall_times) {
 		hs_json_put(stream, "off_cpu", json_null());
 		return;
 	}
-	hs_auto(hs_calls) struct hs_calls *calls = hs_calls_of(frames, scope, HS_OFF_CPU);
+	hs_auto(hs_calls) struct hs_calls *calls = hs_calls_of(frames, part, HS_OFF_CPU);
 
 	hs_json_open_object(stream, "off_cpu");
-	if (!scope->task)
-		put_threads(stream, scope->profile);
+	if (!part->task)
+		put_threads(stream, part->profile);
 	hs_json_put(stream, "stacks_ns", hs_json_count(hs_call_at(calls->tree, 0)->total.amount));
 	hs_json_put(stream, "cut_ns", hs_json_count(calls->tree->cut.amount));
 	put_stacks(stream, calls);

@@ -216,13 +216,13 @@ static u32 put_type(struct pprof *pprof, u32 field, const char *name, const char
 }
 
 /* Time is called "cpu", as in Go's profiles, so that the two can be merged or compared. */
-static void put_head(struct pprof *pprof, const struct hs_scope *scope, enum hs_measure shown)
+static void put_head(struct pprof *pprof, const struct hs_run_part *part, enum hs_measure shown)
 {
 	const struct hs_profile *profile = pprof->profile;
 	const struct hs_stream *event = profile->main_event;
 	bool is_time = event && event->unit == HS_UNIT_NANOSECONDS;
 	g_autofree char *name = is_time ? g_strdup("cpu") : hs_main_event_name(profile);
-	g_autofree char *subject = hs_scope_text(scope);
+	g_autofree char *subject = hs_run_part_text(part);
 	const char *unit = is_time ? "nanoseconds" : "count";
 	u32 types[2] = {};
 
@@ -235,7 +235,7 @@ static void put_head(struct pprof *pprof, const struct hs_scope *scope, enum hs_
 	put_number(&pprof->out, PERIOD, event ? event->period : 0);
 	put_number(&pprof->out, TIME_NANOS, hs_profile_session(profile)->unix_time_ns);
 	put_number(&pprof->out, DURATION_NANOS, profile->end_ns - profile->start_ns);
-	if (scope->task)
+	if (part->task)
 		put_number(&pprof->out, COMMENT, string_index(pprof, subject));
 }
 
@@ -273,16 +273,16 @@ static GBytes *gzip(const struct hs_buffer *plain)
 	return g_bytes_new_take(packed.data, packed.size);
 }
 
-GBytes *hs_pprof_of(const struct hs_scope *scope, enum hs_measure shown)
+GBytes *hs_pprof_of(const struct hs_run_part *part, enum hs_measure shown)
 {
 	g_autoptr(GHashTable) strings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct pprof pprof = { .profile = scope->profile, .strings = strings };
+	struct pprof pprof = { .profile = part->profile, .strings = strings };
 
 	string_index(&pprof, ""); /* the first must be */
-	put_head(&pprof, scope, shown);
+	put_head(&pprof, part, shown);
 	put_main_mapping(&pprof);
-	hs_for_each(const struct hs_piece, piece, scope->pieces)
+	hs_for_each(const struct hs_piece, piece, part->pieces)
 		put_piece(&pprof, piece);
 	GBytes *packed = gzip(&pprof.out);
 

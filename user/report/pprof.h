@@ -4,4 +4,4 @@
 #include "hotspots/call_tree.h"
 
 /* It has both measures where both were recorded. @shown is the one that pprof opens with. */
-GBytes *hs_pprof_of(const struct hs_scope *scope, enum hs_measure shown);
+GBytes *hs_pprof_of(const struct hs_run_part *part, enum hs_measure shown);

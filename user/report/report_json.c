@@ -209,7 +209,7 @@ static void put_shares(struct hs_json_stream *stream, const char *key,
 
 static void put_stacks(struct hs_json_stream *stream, const struct hs_profile *profile)
 {
-	hs_auto(hs_scope) struct hs_scope *run = hs_scope_of_run(profile);
+	hs_auto(hs_run_part) struct hs_run_part *run = hs_whole_run(profile);
 	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
 
 	hs_report_put_calls(stream, frames, run);

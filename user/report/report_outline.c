@@ -84,7 +84,8 @@ static void add_stacks(struct hs_outline *outline, const struct hs_stacks *stack
 				   stacks->cut_count, stacks->count,
 				   hs_percent(stacks->cut_count, stacks->count));
 	else if (stacks->count)
-		hs_outline_fact(outline, "Stacks", "%" PRIu64 ", none marked as cut short", stacks->count);
+		hs_outline_fact(outline, "Stacks", "%" PRIu64 ", none marked as cut short",
+				stacks->count);
 	if (stacks->cut_blocked_ns)
 		hs_outline_warning(outline, stacks->count ? "" : "Stacks",
 				   "%.1f%% of the time blocked is in stacks that were cut short",
@@ -236,7 +237,7 @@ void hs_report_outline_functions(struct hs_outline *outline, const struct hs_pro
 }
 
 void hs_report_outline_calls(struct hs_outline *outline, struct hs_frames *frames,
-			     const struct hs_scope *run)
+			     const struct hs_run_part *run)
 {
 	if (!run->profile->stacks.count)
 		return;
@@ -246,7 +247,7 @@ void hs_report_outline_calls(struct hs_outline *outline, struct hs_frames *frame
 }
 
 void hs_report_outline_off_cpu(struct hs_outline *outline, struct hs_frames *frames,
-			       const struct hs_scope *run)
+			       const struct hs_run_part *run)
 {
 	if (run->profile->stacks.has_wall_times)
 		hs_outline_wall_times(outline, run->profile);

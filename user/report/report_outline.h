@@ -15,9 +15,9 @@ void hs_report_outline_tasks_and_objects(struct hs_outline *outline,
 void hs_report_outline_functions(struct hs_outline *outline, const struct hs_profile *profile);
 /* Each adds nothing to a run that was recorded without it. */
 void hs_report_outline_calls(struct hs_outline *outline, struct hs_frames *frames,
-			     const struct hs_scope *run);
+			     const struct hs_run_part *run);
 void hs_report_outline_off_cpu(struct hs_outline *outline, struct hs_frames *frames,
-			       const struct hs_scope *run);
+			       const struct hs_run_part *run);
 
 /* Those that work and have samples of their main event, the busiest first. */
 GPtrArray *hs_report_tasks(const struct hs_profile *profile);

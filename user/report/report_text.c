@@ -74,7 +74,7 @@ static void print_phases(FILE *out, const struct hs_profile *profile, const stru
 static void add_lists(struct hs_outline *outline, const struct hs_report *report)
 {
 	const struct hs_profile *profile = report->aggregator->profile;
-	hs_auto(hs_scope) struct hs_scope *run = hs_scope_of_run(profile);
+	hs_auto(hs_run_part) struct hs_run_part *run = hs_whole_run(profile);
 	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
 
 	if (profile->samples) {

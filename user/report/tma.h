@@ -32,7 +32,7 @@ struct hs_tma_scope {
 
 void hs_export_tma_csv_header(FILE *out, const char *separator);
 void hs_export_tma_csv(FILE *out, const struct hs_tma_result *result,
-		       const struct hs_tma_scope *scope, const char *separator);
+		       const struct hs_tma_scope *part, const char *separator);
 
 /* {cpu, cpuid, model, caveats, trees} */
 json_t *hs_export_tma_json(const struct hs_tma_result *result);

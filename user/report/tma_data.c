@@ -46,16 +46,16 @@ static char *text_field(const char *text, const char *separator)
 }
 
 static void print_row(FILE *out, const struct hs_tma_tree *tree, const struct hs_tma_node *node,
-		      const struct hs_tma_scope *scope, const char *separator)
+		      const struct hs_tma_scope *part, const char *separator)
 {
 	bool is_bottleneck =
 		tree->verdict == HS_TMA_BOTTLENECK && node - tree->nodes == tree->limit;
 	char *fields[] = {
-		real_field(scope->time_s),
-		id_field(scope->pid),
-		id_field(scope->tid),
-		text_field(scope->comm, separator),
-		text_field(scope->phase, separator),
+		real_field(part->time_s),
+		id_field(part->pid),
+		id_field(part->tid),
+		text_field(part->comm, separator),
+		text_field(part->phase, separator),
 		text_field(tree->pmu, separator),
 		text_field(node->name, separator),
 		real_field(node->level),
@@ -75,11 +75,11 @@ static void print_row(FILE *out, const struct hs_tma_tree *tree, const struct hs
 }
 
 void hs_export_tma_csv(FILE *out, const struct hs_tma_result *result,
-		       const struct hs_tma_scope *scope, const char *separator)
+		       const struct hs_tma_scope *part, const char *separator)
 {
 	for (int t = 0; t < result->tree_count; t++)
 		for (int i = 0; i < result->trees[t].node_count; i++)
-			print_row(out, &result->trees[t], &result->trees[t].nodes[i], scope,
+			print_row(out, &result->trees[t], &result->trees[t].nodes[i], part,
 				  separator);
 }
 

@@ -117,10 +117,9 @@ void hs_export_task_trees_csv(FILE *out, const struct hs_aggregator *aggregator,
 		const struct subject *subject = SUBJECT(subjects, i);
 		const struct hs_task *task = subject->task;
 		char label[2] = { subject->phase ? subject->phase->label : 0 };
-		struct hs_tma_scope scope = { NAN, task->key.pid, task->key.tid, task->comm,
-					      label };
+		struct hs_tma_scope part = { NAN, task->key.pid, task->key.tid, task->comm, label };
 
-		hs_export_tma_csv(out, &subject->result, &scope, separator);
+		hs_export_tma_csv(out, &subject->result, &part, separator);
 	}
 }
 

@@ -15,25 +15,17 @@ __asm__(".pushsection .rodata\n"
 	".byte 0\n"
 	".popsection");
 
-static int compare_totals(const void *left, const void *right, void *tree)
-{
-	u32 a = *(const u32 *)left, b = *(const u32 *)right;
-
-	return HS_COMPARE(hs_call_at(tree, b)->total.amount, hs_call_at(tree, a)->total.amount)
-		       ?: HS_COMPARE(a, b);
-}
-
 HS_DEFINE_ORDER(compare_indices, u32, HS_COMPARE(*a, *b))
 
 /* The @count widest, in the tree's order. No call is wider than its parent, or comes before it. */
-static u32 *widest_calls(const struct hs_call_tree *tree, u32 count)
+static GArray *widest_calls(const struct hs_call_tree *tree, u32 count)
 {
-	u32 *calls = g_new(u32, tree->calls->len);
+	GArray *calls = g_array_sized_new(FALSE, FALSE, sizeof(u32), tree->calls->len);
 
 	for (u32 i = 0; i < tree->calls->len; i++)
-		calls[i] = i;
-	qsort_r(calls, tree->calls->len, sizeof(*calls), compare_totals, (void *)tree);
-	qsort(calls, count, sizeof(*calls), compare_indices);
+		g_array_append_val(calls, i);
+	hs_calls_sort_by_total(tree, calls);
+	g_array_sort(g_array_set_size(calls, count), compare_indices);
 	return calls;
 }
 
@@ -45,27 +37,27 @@ static u64 drawn_frame(struct hs_page *page, u32 frame)
 	return *number - 1;
 }
 
-void hs_page_add_flame_graph(struct hs_page *page, const struct hs_scope *scope,
+void hs_page_add_flame_graph(struct hs_page *page, const struct hs_run_part *part,
 			     enum hs_measure measure)
 {
 	const struct hs_profile *profile = page->profile;
-	struct hs_grouping above = { { HS_GROUP_COMMAND }, !scope->task };
+	struct hs_grouping above = { { HS_GROUP_COMMAND }, !part->task };
 	hs_auto(hs_call_tree) struct hs_call_tree *tree =
-		hs_call_tree_of(page->frames, scope, measure, &above);
+		hs_call_tree_of(page->frames, part, measure, &above);
 	double amount = hs_call_at(tree, 0)->total.amount;
 	double all = measure == HS_ON_CPU ? profile->portion.periods : profile->stacks.blocked_ns;
 
 	if (!amount)
 		return;
 	u32 count = MIN(tree->calls->len, LEAST_CALLS + MOST_CALLS * amount / MAX(all, amount));
-	g_autofree u32 *calls = widest_calls(tree, count);
+	g_autoptr(GArray) calls = widest_calls(tree, count);
 
-	if (scope->task && measure == HS_OFF_CPU)
+	if (part->task && measure == HS_OFF_CPU)
 		hs_page_add(page, "<p class=soft>Blocked for %.3f s:</p>\n", amount / HS_NS_PER_S);
 	hs_page_add(page, "<div class='flame'%s data-calls='",
 		    count < tree->calls->len ? " data-pruned" : "");
 	for (u32 i = 0; i < count; i++) {
-		const struct hs_call *call = hs_call_at(tree, calls[i]);
+		const struct hs_call *call = hs_call_at(tree, g_array_index(calls, u32, i));
 
 		hs_page_add(page, "%s%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64, i ? "," : "",
 			    call->depth, drawn_frame(page, call->frame), call->total.amount,

@@ -97,7 +97,7 @@ GString *hs_page_html(const struct hs_page_subject *subject)
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) tasks = profile ? hs_report_tasks(profile) : g_ptr_array_new();
 	g_autoptr(GPtrArray) pin_strips = g_ptr_array_new();
-	hs_auto(hs_scope) struct hs_scope *run = profile ? hs_scope_of_run(profile) : NULL;
+	hs_auto(hs_run_part) struct hs_run_part *run = profile ? hs_whole_run(profile) : NULL;
 	hs_auto(hs_frames) struct hs_frames *frames = hs_frames_new();
 	struct hs_page page = { .subject = subject,
 				.profile = profile,

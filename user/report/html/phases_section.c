@@ -58,7 +58,8 @@ static void add_phase(struct hs_page *page, u32 task_index, const struct hs_phas
 	const struct hs_task *task = page->tasks->pdata[task_index];
 	hs_auto_tma_result struct hs_tma_result result = {};
 	hs_auto(hs_outline) struct hs_outline *details = hs_outline_new(0);
-	hs_auto(hs_scope) struct hs_scope *scope = hs_scope_of_phase(page->profile, task, phase);
+	hs_auto(hs_run_part) struct hs_run_part *part =
+		hs_run_part_of_phase(page->profile, task, phase);
 	struct hs_err ignored;
 
 	hs_top_down_of(page->subject->aggregator, task, phase, &result, &ignored);
@@ -83,8 +84,8 @@ static void add_phase(struct hs_page *page, u32 task_index, const struct hs_phas
 	hs_page_add(page, result.tree_count ? "<br>" : "</div><div>");
 	add_code(page, blocks, HS_BLOCKS);
 	hs_page_add(page, "</div></div>\n");
-	hs_page_add_flame_graph(page, scope, HS_ON_CPU);
-	hs_page_add_flame_graph(page, scope, HS_OFF_CPU);
+	hs_page_add_flame_graph(page, part, HS_ON_CPU);
+	hs_page_add_flame_graph(page, part, HS_OFF_CPU);
 	hs_page_add(page, "</details>\n");
 }
 

@@ -15,7 +15,7 @@ struct hs_page {
 	struct hs_report report;
 	GPtrArray *tasks; /* those that are shown, the busiest first */
 	u32 omitted_tasks;
-	struct hs_scope *run; /* NULL without a recording */
+	struct hs_run_part *run; /* NULL without a recording */
 	struct hs_frames *frames;
 	struct hs_u64map
 		drawn_frames; /* those in a flame graph: their number on the page, from 1 */
@@ -64,8 +64,8 @@ void hs_page_add_regions(struct hs_page *page);
 void hs_page_add_phases(struct hs_page *page);
 void hs_page_add_reuse(struct hs_page *page);
 
-/* Nothing if the scope has no such stacks. */
-void hs_page_add_flame_graph(struct hs_page *page, const struct hs_scope *scope,
+/* Nothing if the part has no such stacks. */
+void hs_page_add_flame_graph(struct hs_page *page, const struct hs_run_part *part,
 			     enum hs_measure measure);
 /* Only if there is a flame graph. Returns its SHA-256 in base64 for g_free(), or NULL. */
 char *hs_page_add_script(struct hs_page *page);

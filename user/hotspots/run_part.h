@@ -13,7 +13,7 @@ struct hs_piece {
 	bool is_in_shares; /* else its samples are of another event than the run's */
 };
 
-struct hs_scope {
+struct hs_run_part {
 	const struct hs_profile *profile;
 	const struct hs_task *task; /* NULL for the whole run */
 	char label;
@@ -21,16 +21,16 @@ struct hs_scope {
 };
 
 /* Each borrows from a profile whose phases have been found. */
-struct hs_scope *hs_scope_of_run(const struct hs_profile *profile);
-struct hs_scope *hs_scope_of_phase(const struct hs_profile *profile, const struct hs_task *task,
-				   const struct hs_phase *phase);
+struct hs_run_part *hs_whole_run(const struct hs_profile *profile);
+struct hs_run_part *hs_run_part_of_phase(const struct hs_profile *profile,
+					 const struct hs_task *task, const struct hs_phase *phase);
 /* Each task has its own letters. This takes the busiest task that has @label. */
-int hs_scope_of_label(const struct hs_profile *profile, char label, struct hs_scope **out,
-		      struct hs_err *err);
-void hs_scope_free(struct hs_scope *scope);
-HS_DEFINE_AUTO(hs_scope, hs_scope_free)
+int hs_run_part_of_label(const struct hs_profile *profile, char label, struct hs_run_part **out,
+			 struct hs_err *err);
+void hs_run_part_free(struct hs_run_part *part);
+HS_DEFINE_AUTO(hs_run_part, hs_run_part_free)
 
 /* Of struct hs_interval, as hot_code.h takes them. The caller unrefs it. */
-GPtrArray *hs_scope_parts(const struct hs_scope *scope);
+GPtrArray *hs_run_part_intervals(const struct hs_run_part *part);
 /* "the whole run", or "phase B of solver (W0.T41)". Untrusted text, for g_free(). */
-char *hs_scope_text(const struct hs_scope *scope);
+char *hs_run_part_text(const struct hs_run_part *part);
