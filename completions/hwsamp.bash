@@ -22,6 +22,13 @@ _hwsamp() {
 	--evidence) _hwsamp_offer 'branches precise instructions cycles timer' ;;
 	--format) _hwsamp_offer 'simpoint gem5 looppoint champsim dynamorio jobs' ;;
 	--for) _hwsamp_offer 'simpoint gem5 looppoint champsim dynamorio' ;;
+	--sort)
+		if [[ ${words[1]} == report ]]; then
+			_hwsamp_offer 'command pid thread task cgroup workload cpu object function line'
+		else
+			_hwsamp_offer 'cpu samples id name ipc retiring speculation frontend backend'
+		fi
+		;;
 	-p | --pid | -t | --tid) _pids ;;
 	*)
 		if [[ $cur == -* ]]; then

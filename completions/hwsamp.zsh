@@ -20,6 +20,13 @@ case $words[CURRENT-1] in
 --evidence) compadd branches precise instructions cycles timer ;;
 --format) compadd simpoint gem5 looppoint champsim dynamorio jobs ;;
 --for) compadd simpoint gem5 looppoint champsim dynamorio ;;
+--sort)
+	if [[ $words[2] == report ]]; then
+		_values -s , key command pid thread task cgroup workload cpu object function line
+	else
+		compadd cpu samples id name ipc retiring speculation frontend backend
+	fi
+	;;
 -p | --pid | -t | --tid) _pids ;;
 *)
 	if [[ $PREFIX == -* ]]; then

@@ -18,7 +18,7 @@ commands() {
 }
 
 @test "every command of the contract has help with examples, and a man page" {
-	for command in doctor top record report view regions export estimate tma merge reuse; do
+	for command in doctor top record report diff view regions export estimate tma merge reuse; do
 		commands | grep -x "$command"
 	done
 	listed=$(commands)

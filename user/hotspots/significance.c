@@ -2,7 +2,7 @@
  * Three things move a function's cost when the program has not changed.
  *
  * Sampling: its samples are taken as a Poisson count. Given their sum, how two such counts divide
- * is binomial, which is tested by the normal approximation with a continuity correction.
+ * is binomial, which gets the likelihood-ratio test (G-test) with a continuity correction.
  * Drift: the machine is faster or slower for all. It is read off the other functions, as a median,
  * which a few real changes do not pull along.
  * Noise: caches and a core's other thread treat some code worse than the rest. One run cannot show
@@ -100,12 +100,18 @@ static double step_of(const struct hs_experiment *experiment, const struct hs_ch
 static double sampling_chance(const struct hs_experiment *experiment,
 			      const struct hs_change *change, double ratio)
 {
-	double before = ratio * change->cost[HS_BEFORE].mean, after = change->cost[HS_AFTER].mean;
-	double before_step = ratio * step_of(experiment, change, HS_BEFORE);
+	double before_step = step_of(experiment, change, HS_BEFORE);
 	double after_step = step_of(experiment, change, HS_AFTER);
-	double gap = fabs(after - before) - fmax(before_step, after_step) / 2;
+	double after = change->cost[HS_AFTER].mean / after_step;
+	double both = change->cost[HS_BEFORE].mean / before_step + after;
+	double expected = both * ratio * before_step / (ratio * before_step + after_step);
 
-	return erfc(fmax(gap, 0) / sqrt(2 * (before * after_step + after * before_step)));
+	if (fabs(after - expected) <= 0.5)
+		return 1;
+	after -= copysign(0.5, after - expected);
+	return erfc(sqrt(fmax(after * log(after / expected) +
+				      (both - after) * log((both - after) / (both - expected)),
+			      0)));
 }
 
 static double single_run_chance(const struct hs_experiment *experiment,

@@ -63,15 +63,16 @@ static void put_pair(struct hs_buffer *message, u32 field, u64 first, u64 second
 
 static u32 string_index(struct pprof *pprof, const char *text)
 {
-	void *index = GUINT_TO_POINTER(g_hash_table_size(pprof->strings));
+	void *known;
 
-	if (!g_hash_table_lookup_extended(pprof->strings, text, NULL, &index)) {
-		g_autofree char *safe = hs_text_safe(text);
+	if (g_hash_table_lookup_extended(pprof->strings, text, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+	g_autofree char *safe = hs_text_safe(text);
+	u32 index = g_hash_table_size(pprof->strings);
 
-		g_hash_table_insert(pprof->strings, g_strdup(text), index);
-		put_bytes(&pprof->out, STRING_TABLE, safe, strlen(safe));
-	}
-	return GPOINTER_TO_UINT(index);
+	g_hash_table_insert(pprof->strings, g_strdup(text), GUINT_TO_POINTER(index));
+	put_bytes(&pprof->out, STRING_TABLE, safe, strlen(safe));
+	return index;
 }
 
 /* It says that it has names and lines, or pprof would look for them in this machine's files. */
