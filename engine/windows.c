@@ -12,6 +12,7 @@
 #define STAGE_GROWTH 8
 #define LAST_STAGE (16 << 20)
 #define ENOUGH_NEW_BLOCKS 12
+#define READ_AHEAD 16 /* a decoder may look past the last instruction, as Valgrind's does */
 /* Scattered accesses use little of each page. Of pages past these, only the used lines are kept. */
 #define MOST_WHOLE_PAGES 2560
 
@@ -132,7 +133,7 @@ static void hold_code(const struct window *window)
 	for (UInt i = 0; i < block_count; i++) {
 		if (!executions_in(window, i))
 			continue;
-		Addr start = block_at(i)->address, end = start + block_at(i)->size;
+		Addr start = block_at(i)->address, end = start + block_at(i)->size + READ_AHEAD;
 
 		for (Addr at = start & -ENGINE_PAGE; at < end; at += ENGINE_PAGE)
 			if (memory_page(at)->is_code)
