@@ -207,6 +207,10 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
 		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
 		 IRType host_word)
 {
+	/* A program that asks whether it runs in Valgrind, as GLib does, must do as it did
+	 * natively. */
+	if (in->jumpkind == Ijk_ClientReq)
+		in->jumpkind = Ijk_Boring;
 	if (job.trace_fd)
 		return trace_instrument(in);
 	struct builder builder = { .out = deepCopyIRSBExceptStmts(in) };

@@ -71,6 +71,17 @@ load ../programs
 	done < <(jq -r '.regions[].program | "\(.path) \(.end_instruction - .warmup_instruction)"' out/regions.json)
 }
 
+@test "a command that asks whether it runs in Valgrind is told no, in the judge too" {
+	make_programs --max-k 2 -- "$RESUMABLE" asking 1600
+	"$REFSIM" -- out/programs/1
+}
+
+@test "regions after a place that the engine cannot follow still get programs" {
+	run -0 hwsamp regions -o out --programs --budget 10 -- "$RESUMABLE" precise 3200
+	[[ $output == *'capturing again'* ]]
+	expect_json out/regions.json '.regions | last.program.path and (map(select(.program)) | length) >= length - 3'
+}
+
 @test "a forked worker's programs go to gem5 and to jobs" {
 	make_programs -- "$RESUMABLE" worker 2400
 	run -0 hwsamp export out --format gem5

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <valgrind/valgrind.h>
 #include <x86intrin.h>
 
 #define PAGE 4096L
@@ -174,6 +175,26 @@ static void cpu(void)
 	}
 }
 
+static void asking(void)
+{
+	for (long i = 0; i < rounds; i++) {
+		stir();
+		require(!RUNNING_ON_VALGRIND);
+	}
+}
+
+/* The engine's long double has only 53 bits, so it cannot follow this past the first fifth. */
+static void precise(void)
+{
+	volatile long double large = 0x1p60L;
+
+	for (long i = 0; i < rounds; i++) {
+		stir();
+		if (i == rounds / 5 && large + 1 == large)
+			getppid();
+	}
+}
+
 /* Visits ARGUMENT KiB at random, a line at a time. */
 static void scattered(void)
 {
@@ -201,7 +222,7 @@ int main(int argc, char **argv)
 		{ "files", files },	    { "clocks", clocks },	{ "signals", signals },
 		{ "generated", generated }, { "remapping", remapping }, { "worker", worker },
 		{ "tight", tight },	    { "stages", stages },	{ "cpu", cpu },
-		{ "scattered", scattered },
+		{ "scattered", scattered }, { "asking", asking },	{ "precise", precise },
 	};
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(modes) / sizeof(*modes); i++) {

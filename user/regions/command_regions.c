@@ -130,7 +130,7 @@ static int make_programs(struct job *job, struct hs_err *err)
 	int ret = capture_and_write(job, "capturing the regions, and replaying each in the engine",
 				    err);
 
-	if (!ret && hs_programs_missing(job->programs)) {
+	while (!ret && hs_programs_can_retry(job->programs)) {
 		command->run_count++;
 		ret = capture_and_write(job, "capturing again those that have no program", err);
 	}

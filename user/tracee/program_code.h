@@ -88,6 +88,8 @@ void hs_arch_emit_exit_stub(struct hs_assembly *out);
 u32 hs_arch_input_size(enum engine_input_kind kind);
 /* Turns a system call at @code into a trap. Returns whether there was one. */
 bool hs_arch_disarm_syscall(u8 code[HS_INPUT_BYTES]);
+/* Turns each request to Valgrind into code that does the same on a CPU. Returns whether any was. */
+bool hs_arch_hide_valgrind_requests(u8 *code, size_t size);
 bool hs_arch_is_padding(const u8 *code, size_t size);
 
 #define HS_PROBE_INSTRUCTIONS 8

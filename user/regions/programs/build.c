@@ -108,7 +108,7 @@ void hs_program_check_natively(const struct hs_program_build *build, struct hs_p
 }
 
 static int make(const struct hs_program_build *build, struct hs_program_job *job,
-		struct hs_window *window, char *path, struct hs_err *err)
+		struct hs_window *window, bool prefers_probe, char *path, struct hs_err *err)
 {
 	g_autoptr(GArray) symbols = hs_symbols_of_window(build->symbols, window, job->mappings);
 	hs_auto_patches struct hs_patches patches = {};
@@ -117,7 +117,7 @@ static int make(const struct hs_program_build *build, struct hs_program_job *job
 	struct hs_err why;
 
 	hs_engine_job_init(&run);
-	if (hs_patches_make(window, job->addresses, &patches, &why)) {
+	if (hs_patches_make(window, job->addresses, prefers_probe, &patches, &why)) {
 		hs_job_fail(job, "%s", why.cause);
 		return 0;
 	}
@@ -145,8 +145,14 @@ int hs_program_build(const struct hs_program_build *build, struct hs_program_job
 
 	if (fd >= 0 && !window)
 		hs_job_fail(job, "the engine could not follow the native run to its end");
-	int ret = window ? make(build, job, window, path, err) : 0;
+	int ret = window ? make(build, job, window, false, path, err) : 0;
 
+	/* The tail is past the log, so nothing has shown that the engine ran it as the CPU does. */
+	if (!ret && window && !job->is_done) {
+		hs_window_free(window);
+		window = hs_window_read(fd);
+		ret = window ? make(build, job, window, true, path, err) : 0;
+	}
 	g_clear_pointer(&job->mappings, g_array_unref);
 	if (ret || !window || !job->is_done) {
 		unlink(path);

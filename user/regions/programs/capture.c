@@ -148,10 +148,17 @@ static int end_stretch(struct capturer *capturer, bool has_exited, const char *g
 	return ret;
 }
 
+static bool can_join(const struct capturer *capturer, u32 index)
+{
+	return index < capturer->request->jobs->len &&
+	       (index == capturer->first ||
+		!(job_at(capturer, index)->is_alone || job_at(capturer, index - 1)->is_alone)) &&
+	       is_reached(capturer, job_at(capturer, index)->lookback);
+}
+
 static void join_jobs(struct capturer *capturer)
 {
-	while (capturer->next < capturer->request->jobs->len &&
-	       is_reached(capturer, job_at(capturer, capturer->next)->lookback))
+	while (can_join(capturer, capturer->next))
 		capturer->next++;
 }
 

@@ -14,6 +14,7 @@ struct hs_marker {
 struct hs_program_job {
 	u32 id;
 	struct hs_marker lookback; /* from where the engine watches memory */
+	bool is_alone; /* no later job shares its replay */
 	struct hs_marker stops[ENGINE_END + 1];
 
 	/* Set by the capture. */

@@ -360,7 +360,8 @@ static bool is_dear(const struct hs_window *window, u32 stage)
 	return window->stage_bytes[stage] > window->stage_bytes[0] + MOST_TAIL_BYTES;
 }
 
-static int patch_exit(struct patcher *patcher, const u64 *markers, struct hs_err *err)
+static int patch_exit(struct patcher *patcher, const u64 *markers, bool prefers_probe,
+		      struct hs_err *err)
 {
 	const struct hs_window *window = patcher->window;
 	u32 inputs = window->inputs->len;
@@ -371,7 +372,8 @@ static int patch_exit(struct patcher *patcher, const u64 *markers, struct hs_err
 	mark_stage(patcher, 0);
 	for (u32 stage = 1; stage < window->stages; stage++) {
 		mark_stage(patcher, stage);
-		if (is_dear(window, stage) && exit_by_probe(patcher, markers, stage))
+		if ((prefers_probe || is_dear(window, stage)) &&
+		    exit_by_probe(patcher, markers, stage))
 			return 0;
 		if (ends_at_input && stage + 1 == window->stages) {
 			patcher->patches->inputs = inputs;
@@ -406,12 +408,26 @@ static void disarm_syscalls(struct patcher *patcher)
 	}
 }
 
+/* A simulator that is built on Valgrind would answer them, and the program then take another path.
+ */
+static void hide_valgrind_requests(struct hs_window *window)
+{
+	hs_for_each(const struct hs_window_block, block, window->blocks) {
+		u8 code[LONGEST_BLOCK];
+		size_t size = hs_window_copy(window, block->address, code,
+					     MIN(block->size, sizeof(code)));
+
+		if (hs_arch_hide_valgrind_requests(code, size))
+			hs_window_patch(window, block->address, code, size);
+	}
+}
+
 static void clear_annex(void *annex)
 {
 	hs_buffer_release(&((struct hs_annex *)annex)->contents);
 }
 
-int hs_patches_make(struct hs_window *window, const u64 markers[ENGINE_END + 1],
+int hs_patches_make(struct hs_window *window, const u64 markers[ENGINE_END + 1], bool prefers_probe,
 		    struct hs_patches *patches, struct hs_err *err)
 {
 	g_autoptr(GHashTable) uses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -422,7 +438,8 @@ int hs_patches_make(struct hs_window *window, const u64 markers[ENGINE_END + 1],
 	for (int role = 0; role <= ENGINE_END; role++)
 		patches->markers[role] = g_array_append_vals(g_array_new(false, false, sizeof(u64)),
 							     &markers[role], 1);
-	int ret = patch_exit(&patcher, markers, err) ?: patch_inputs(&patcher, err);
+	hide_valgrind_requests(window);
+	int ret = patch_exit(&patcher, markers, prefers_probe, err) ?: patch_inputs(&patcher, err);
 
 	disarm_syscalls(&patcher);
 	return ret;

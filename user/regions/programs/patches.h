@@ -25,8 +25,9 @@ struct hs_patches {
 	GArray *markers[ENGINE_END + 1]; /* of u64: the addresses at which each now runs */
 };
 
-/* @markers are the addresses of the window's stops; 0 for the program's exit. */
-int hs_patches_make(struct hs_window *window, const u64 markers[ENGINE_END + 1],
+/* @markers are the addresses of the window's stops; 0 for the program's exit. With
+ * @prefers_probe, as little of the tail is relied on as can be. */
+int hs_patches_make(struct hs_window *window, const u64 markers[ENGINE_END + 1], bool prefers_probe,
 		    struct hs_patches *patches, struct hs_err *err);
 void hs_patches_release(struct hs_patches *patches);
 #define hs_auto_patches __attribute__((cleanup(hs_patches_release)))

@@ -12,6 +12,7 @@
 /* The engine takes some twelve times as long, so this costs about a second a region. */
 #define USUAL_LOOKBACK_NS (80 * HS_NS_PER_MS)
 #define THREADED_LOOKBACK_NS (25 * HS_NS_PER_MS) /* each of their regions has its own replay */
+#define MOST_CAPTURES 3
 #define MOST_SLOWDOWN 200
 #define LEAST_PATIENCE_S 60
 #define NOTABLE_PROBE_SHARE 0.02
@@ -21,7 +22,8 @@ struct hs_programs {
 	struct hs_programs_request request;
 	GPtrArray *jobs;
 	char *directory, *empty_program;
-	bool watches_all, has_captured;
+	bool watches_all;
+	u32 captures;
 	struct engine_totals totals;
 };
 
@@ -143,6 +145,32 @@ static int capture_threads(const struct hs_programs *programs,
 	return hs_threaded_programs_capture(capture, &build, request->threads, child, err);
 }
 
+/*
+ * What stops a replay also spoils the later regions that share it. So the first of each such series
+ * is captured alone, without a lookback, and the others keep theirs as far as it lies after that
+ * one. The last try looks back for none.
+ */
+static void plan_retry(const struct hs_programs *programs, const GPtrArray *jobs)
+{
+	bool is_last = programs->captures + 1 == MOST_CAPTURES;
+	u32 previous = 0;
+
+	hs_for_each(struct hs_program_job, job, jobs) {
+		job->is_alone = !is_last && (!previous || job->id != previous + 1);
+		if (is_last || job->is_alone)
+			job->lookback = job->stops[ENGINE_OPEN];
+		previous = job->id;
+	}
+}
+
+bool hs_programs_can_retry(const struct hs_programs *programs)
+{
+	u32 missing = hs_programs_missing(programs);
+
+	/* One that is missing on its own has had the last try's treatment already. */
+	return missing && programs->captures < MOST_CAPTURES - (missing == 1);
+}
+
 int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *child,
 			     struct hs_err *err)
 {
@@ -156,21 +184,17 @@ int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *chil
 		.reach_bytes = request->options.reach_bytes,
 		.cpu_seconds = patience_s(request->run->work_ns),
 		.empty_program = programs->empty_program,
-		.follows_to_exit = programs->watches_all && !programs->has_captured,
+		.follows_to_exit = programs->watches_all && !programs->captures,
 		.progress = request->progress,
 	};
 
-	for (u32 i = 0; programs->has_captured && i < jobs->len; i++) {
-		struct hs_program_job *job = jobs->pdata[i];
-
-		job->lookback = job->stops[ENGINE_OPEN];
-	}
+	if (programs->captures)
+		plan_retry(programs, jobs);
 	int ret = has_threads(request) ? capture_threads(programs, &capture, child, err) : hs_program_write_empty(programs->empty_program, err)
 			  ?: hs_programs_capture(&capture, child, err);
 
-	if (!programs->has_captured)
+	if (!programs->captures++)
 		programs->totals = capture.totals;
-	programs->has_captured = true;
 	return ret;
 }
 

@@ -30,10 +30,10 @@ HS_DEFINE_AUTO(hs_programs, hs_programs_free)
 /* How many regions have no program yet. */
 u32 hs_programs_missing(const struct hs_programs *programs);
 
-/*
- * Captures those from @child, which is still held. A second time, it looks back no further than
- * each warm-up, so that what spoiled one region does not spoil the next.
- */
+/* Whether another capture may yet give some of them one. */
+bool hs_programs_can_retry(const struct hs_programs *programs);
+
+/* Captures those from @child, which is still held. */
 int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *child,
 			     struct hs_err *err);
 /* Writes and checks what was captured. @root leads to the files that the run left. */

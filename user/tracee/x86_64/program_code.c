@@ -85,6 +85,20 @@ bool hs_arch_disarm_syscall(u8 code[HS_INPUT_BYTES])
 	return true;
 }
 
+/* Such a request starts by rotating %rdi by 3, 13, 61 and 51 bits. Any order comes to nothing. */
+bool hs_arch_hide_valgrind_requests(u8 *code, size_t size)
+{
+	static const u8 start[] = { 0x48, 0xc1, 0xc7, 3,  0x48, 0xc1, 0xc7, 13,
+				    0x48, 0xc1, 0xc7, 61, 0x48, 0xc1, 0xc7, 51 };
+	bool has_any = false;
+
+	for (u8 *at; (at = memmem(code, size, start, sizeof(start))); has_any = true) {
+		at[3] = 13;
+		at[7] = 3;
+	}
+	return has_any;
+}
+
 bool hs_arch_is_padding(const u8 *code, size_t size)
 {
 	ZydisDecodedInstruction in;
