@@ -2,7 +2,11 @@
 PROGRAMS ?= open held_out threads
 REPEATS ?= 3
 
-.PHONY: bench-regions bench-drift test-judge
+.PHONY: bench-cold bench-regions bench-drift test-judge
+
+bench-cold: all
+	@scripts/install-packages judge
+	tests/judge/cold --hwsamp $(BUILD)/hwsamp --directory $(BUILD)/judge --repeats $(REPEATS)
 
 bench-regions: all
 	@scripts/install-packages judge

@@ -1,7 +1,7 @@
 # Speed and size beside peers, for docs/reference/performance.md. Run it on an idle machine.
 .PHONY: bench bench-speed
 
-bench: bench-speed bench-phases bench-regions bench-drift
+bench: bench-speed bench-phases bench-cold bench-regions bench-drift
 
 .PHONY: bench-phases
 bench-phases:
