@@ -56,8 +56,8 @@ load ../programs
 	make_programs --max-k 2 --lookback 1ms -- ./throwing result
 }
 
-@test "clocks, signals, generated code and moved mappings are replayed" {
-	for mode in clocks signals generated remapping; do
+@test "clocks, signals, generated code, moved mappings and calls in crowded code are replayed" {
+	for mode in clocks signals generated remapping crowded; do
 		make_programs --budget 10 -- "$RESUMABLE" $mode 1600
 	done
 }

@@ -175,6 +175,21 @@ static void cpu(void)
 	}
 }
 
+/* Every byte near the system call runs, in blocks that are too short to make room in. */
+static void crowded(void)
+{
+	for (long i = 0; i < rounds; i++) {
+		long result;
+
+		stir();
+		__asm__ volatile(
+			".rept 40; test %%rsp, %%rsp; jz 1f; .endr; mov $39, %%eax; syscall;"
+			".rept 40; test %%rsp, %%rsp; jz 1f; .endr; 1:"
+			: "=a"(result)::"rcx", "r11");
+		require(result > 0);
+	}
+}
+
 static void asking(void)
 {
 	for (long i = 0; i < rounds; i++) {
@@ -222,7 +237,8 @@ int main(int argc, char **argv)
 		{ "files", files },	    { "clocks", clocks },	{ "signals", signals },
 		{ "generated", generated }, { "remapping", remapping }, { "worker", worker },
 		{ "tight", tight },	    { "stages", stages },	{ "cpu", cpu },
-		{ "scattered", scattered }, { "asking", asking },	{ "precise", precise },
+		{ "scattered", scattered }, { "asking", asking },	{ "crowded", crowded },
+		{ "precise", precise },
 	};
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -194,28 +194,68 @@ static u64 find_hole(struct patcher *patcher, u64 near)
 	return best;
 }
 
+static bool patch_through_hole(struct patcher *patcher, u64 address, u32 site)
+{
+	u64 hole = find_hole(patcher, address) ?: make_hole(patcher, address);
+	struct hs_assembly stub = {};
+
+	if (!hole)
+		return false;
+	hs_arch_emit_input_stub(&stub, site);
+	jump_to_stub(patcher, hole, &stub);
+	patch(patcher, address, hole, hs_arch_emit_short_jump);
+	return true;
+}
+
+/* Where there is no hole to be had, the jump takes the place of the instructions before the input.
+ */
+static bool patch_over_lead_in(struct patcher *patcher, const struct hs_window_input *input,
+			       u32 site)
+{
+	u64 end = input->address + hs_arch_input_size(input->input.kind), start = input->address;
+	u8 code[LONGEST_BLOCK];
+
+	while (start + sizeof(code) > end && !(*use_of(patcher, start) & IS_ENTERED))
+		start--;
+	size_t size = hs_window_copy(patcher->window, start, code, input->address - start), at = 0;
+
+	for (u32 next; (next = hs_arch_decode_at(code + at, size - at, 0).size) &&
+		       start + at + next + HS_JUMP_BYTES <= end;)
+		at += next;
+	const struct hs_annex *annex = annex_near(patcher, start + at);
+	struct hs_assembly stub = { .address = annex->address + annex->contents.size };
+
+	hs_arch_emit_probe(&stub, &(struct hs_probe){ .code = code + at,
+						      .start = start + at,
+						      .size = size - at,
+						      .copies = 1 });
+	if (stub.has_failed || start + at + HS_JUMP_BYTES > end ||
+	    !takes_jump(patcher, start + at, 0)) {
+		hs_buffer_release(&stub.code);
+		return false;
+	}
+	stub.code.size -= HS_JUMP_BYTES; /* which leads back to the input */
+	hs_arch_emit_input_stub(&stub, site);
+	jump_to_stub(patcher, start + at, &stub);
+	return true;
+}
+
 static int patch_inputs(struct patcher *patcher, struct hs_err *err)
 {
 	struct hs_patches *patches = patcher->patches;
 
 	for (u32 i = 0; i < patches->inputs; i++) {
-		u64 address = hs_window_input_at(patcher->window, i)->address;
-		struct hs_assembly stub = {};
+		const struct hs_window_input *input = hs_window_input_at(patcher->window, i);
+		u64 *site = hs_u64map_at(&patches->sites, input->address);
 
-		if (hs_u64map_get(&patches->sites, address))
+		if (*site)
 			continue;
-		u64 hole = find_hole(patcher, address) ?: make_hole(patcher, address);
-
-		if (!hole)
+		*site = patches->sites.count;
+		if (!patch_through_hole(patcher, input->address, *site) &&
+		    !patch_over_lead_in(patcher, input, *site))
 			return hs_fail(err, ENOSPC, NULL,
 				       "its input at 0x%" PRIx64 " has no room for a jump",
-				       address);
-		u64 *site = hs_u64map_at(&patches->sites, address);
-
-		*site = patches->sites.count;
-		hs_arch_emit_input_stub(&stub, *site);
-		jump_to_stub(patcher, hole, &stub);
-		patch(patcher, address, hole, hs_arch_emit_short_jump);
+				       input->address);
 	}
 	return 0;
 }
