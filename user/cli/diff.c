@@ -96,9 +96,7 @@ static int read_side(const struct diff_options *options, enum hs_side side,
 
 static int run(const struct hs_invocation *invocation)
 {
-	struct diff_options options = { .rows = DEFAULT_ROWS,
-					.noise = NAN,
-					.analysis.skips_vectors = true };
+	struct diff_options options = { .rows = DEFAULT_ROWS, .noise = NAN };
 	hs_auto(hs_groups) struct hs_groups *before_groups = hs_comparison_groups();
 	hs_auto(hs_groups) struct hs_groups *after_groups = hs_comparison_groups();
 	hs_auto(hs_aggregator) struct hs_aggregator *before = NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "hotspots/counterparts.h"
+#include "hotspots/stalls.h"
 #include "profile/main_event.h"
 
 /* For events that depend on how fast the machine is; counts of instructions do not. */
@@ -15,6 +16,7 @@
 /* Rows come run by run, so a run's cost is whole when the next one begins. */
 struct row {
 	struct hs_function_change function;
+	const struct hs_site *sites[HS_SIDES]; /* one in its code */
 	u64 run;
 	double run_cost;
 };
@@ -146,6 +148,7 @@ static void add_side(struct hs_comparison *comparison, GHashTable *rows,
 		u64 run = (u64)side << 32 | (runs > 1 ? group->task->key.workload : 0);
 		double so_far = row->run == run ? row->run_cost : 0;
 
+		row->sites[side] = row->sites[side] ?: group->site;
 		row->run = run;
 		row->run_cost = so_far + group->portion.periods;
 		cost->squares += row->run_cost * row->run_cost - so_far * so_far;
@@ -166,6 +169,12 @@ static void add_functions(struct hs_comparison *comparison)
 
 	add_side(comparison, rows, counterparts, before, HS_BEFORE);
 	add_side(comparison, rows, counterparts, after, HS_AFTER);
+	if (comparison->unit != HS_UNIT_NANOSECONDS && comparison->unit != HS_UNIT_CYCLES)
+		return;
+	hs_for_each(struct row, row, comparison->functions)
+		if (row->sites[HS_BEFORE] && row->sites[HS_AFTER])
+			row->function.change.stall_shift =
+				hs_stall_shift(row->sites[HS_BEFORE], row->sites[HS_AFTER]);
 }
 
 static void design_experiment(struct hs_comparison *comparison, double noise)

@@ -5,7 +5,8 @@
 #include "hotspots/groups.h"
 #include "hotspots/significance.h"
 
-/* A profile, and the groups from hs_comparison_groups() that have observed it. */
+/* A profile with a site for each instruction, and the groups from hs_comparison_groups() that have
+ * observed it. */
 struct hs_compared {
 	const char *path;
 	const struct hs_profile *profile;

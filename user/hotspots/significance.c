@@ -6,7 +6,8 @@
  * Drift: the machine is faster or slower for all. It is read off the other functions, as a median,
  * which a few real changes do not pull along.
  * Noise: caches and a core's other thread treat some code worse than the rest. One run cannot show
- * how much, so a change has to pass a set margin. Repeated runs do show it, and get Welch's t-test.
+ * how much, so a change has to pass a set margin, which is wider where the same code is seen to
+ * stall differently. Repeated runs do show it, and get Welch's t-test.
  *
  * Hundreds of functions are tested at once, so Bonferroni's bound shares one chance of error among
  * those that have samples enough to pass at all.
@@ -54,7 +55,8 @@ static GArray *call_witnesses(const GPtrArray *changes)
 		const struct hs_cost *before = &change->cost[HS_BEFORE];
 		const struct hs_cost *after = &change->cost[HS_AFTER];
 
-		if (MIN(before->samples, after->samples) < LEAST_WITNESS_SAMPLES)
+		if (MIN(before->samples, after->samples) < LEAST_WITNESS_SAMPLES ||
+		    change->stall_shift)
 			continue;
 		struct witness witness = { change, log(after->mean / before->mean),
 					   1 / (1.0 / before->samples + 1.0 / after->samples +
@@ -119,11 +121,15 @@ static double single_run_chance(const struct hs_experiment *experiment,
 {
 	double log_ratio = log(change->cost[HS_AFTER].mean) - log(change->cost[HS_BEFORE].mean);
 	double sign = copysign(1, log_ratio), margin = log1p(experiment->noise);
+	/* Stalls that land on half of the instructions add twice the share that they move. */
+	double stalls = fmin(2 * change->stall_shift, log1p(experiment->most_drift));
 
 	/* Drift the other way hides a change, but makes none of a function that stood still. */
-	if (sign * log_ratio - fmax(sign * drift, -margin / 2) <= margin)
+	if (sign * log_ratio - fmax(sign * drift, -margin / 2) <= margin + stalls)
 		return 1;
-	return sampling_chance(experiment, change, sign * drift > 0 ? exp(drift) : 1);
+	double explained = fmin(fmax(sign * drift, 0) + stalls, sign * log_ratio);
+
+	return sampling_chance(experiment, change, exp(sign * explained));
 }
 
 static double repeated_runs_chance(const struct hs_experiment *experiment,

@@ -19,6 +19,7 @@ struct hs_cost {
 struct hs_change {
 	struct hs_cost cost[HS_SIDES];
 	double least; /* a smaller difference of the means is noise, whatever its ratio */
+	double stall_shift; /* see hs_stall_shift() */
 	bool is_significant;
 };
 

@@ -25,13 +25,13 @@ static json_t *function_json(const struct hs_function_change *function)
 	const struct hs_cost *cost = function->change.cost;
 
 	return json_pack(
-		"{so so so so so so so sb}", "name", hs_json_text(function->name), "object",
+		"{so so so so so so so sb sb}", "name", hs_json_text(function->name), "object",
 		hs_json_text(function->objects[HS_AFTER] ?: function->objects[HS_BEFORE]), "start",
 		function->has_start ? hs_json_address(function->start) : json_null(), "before",
 		amount_json(cost[HS_BEFORE].mean), "after", amount_json(cost[HS_AFTER].mean),
 		"before_samples", hs_json_count(cost[HS_BEFORE].samples), "after_samples",
 		hs_json_count(cost[HS_AFTER].samples), "significant",
-		function->change.is_significant);
+		function->change.is_significant, "stalls_moved", function->change.stall_shift > 0);
 }
 
 void hs_diff_print_json(FILE *out, const struct hs_comparison *comparison)

@@ -96,16 +96,23 @@ static char *function_text(const struct hs_function_change *function)
 				   : g_strdup_printf("unnamed code in %s", object);
 }
 
+/* Where the cost stayed, it is of no interest. */
+static bool has_moved_stalls(const struct hs_change *change)
+{
+	return change->stall_shift &&
+	       fabs(hs_change_amount(change)) > change->cost[HS_BEFORE].mean / 20;
+}
+
 static void print_function(FILE *out, struct scale scale, const struct hs_function_change *function)
 {
 	const struct hs_change *change = &function->change;
 	double before = change->cost[HS_BEFORE].mean, after = change->cost[HS_AFTER].mean;
 	g_autofree char *text = function_text(function), *name = hs_outline_shown_cell(text);
 
-	hs_print_line(out, "%c %11s %8s %11s %11s  %s", change->is_significant ? '*' : ' ',
+	hs_print_line(out, "%c %11s %8s %11s %11s  %s%s", change->is_significant ? '*' : ' ',
 		      amount_text(scale, after - before, true).text, ratio_text(before, after).text,
 		      amount_text(scale, before, false).text, amount_text(scale, after, false).text,
-		      name);
+		      name, has_moved_stalls(change) ? " ~" : "");
 }
 
 void hs_diff_print(FILE *out, const struct hs_comparison *comparison, u32 rows)
@@ -113,6 +120,7 @@ void hs_diff_print(FILE *out, const struct hs_comparison *comparison, u32 rows)
 	hs_auto(hs_outline) struct hs_outline *outline = hs_outline_new(0);
 	struct scale scale = scale_of(comparison);
 	const double *totals = comparison->totals;
+	bool has_marks = false;
 	u32 omitted = 0;
 
 	add_side(outline, comparison, HS_BEFORE);
@@ -124,11 +132,16 @@ void hs_diff_print(FILE *out, const struct hs_comparison *comparison, u32 rows)
 	hs_outline_print(out, outline);
 	fprintf(out, "\n  %11s %8s %11s %11s  FUNCTION\n", "CHANGE", "", "BEFORE", "AFTER");
 	hs_for_each(const struct hs_function_change, function, comparison->functions) {
-		if (function_index < rows || function->change.is_significant)
-			print_function(out, scale, function);
-		else
+		if (function_index >= rows && !function->change.is_significant) {
 			omitted++;
+			continue;
+		}
+		print_function(out, scale, function);
+		has_marks |= has_moved_stalls(&function->change);
 	}
 	if (omitted)
 		fprintf(out, "%46s  ... and %u more; --rows shows them\n", "", omitted);
+	if (has_marks)
+		fputs("\n~ The same code now stalls in other places: its data or the machine's load differs.\n",
+		      out);
 }
