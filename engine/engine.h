@@ -88,6 +88,8 @@ extern struct site *sites;
 void sites_read(Int fd);
 struct site *site_at(Addr address); /* or NULL */
 void site_arm(struct site *site);
+/* Writes a record of the job: the totals, and then the executions of each site. */
+void sites_report(enum engine_record_kind kind, ULong a);
 /* Which execution of its site, from now on, each stop of a window is. */
 void stops_count_from_here(Int window_fd, ULong counts[ENGINE_END + 1]);
 

@@ -8,12 +8,7 @@ void report_totals(Bool has_exited)
 {
 	if (before_report)
 		before_report();
-	struct output *output = output_open(job.report_fd);
-
-	output_record(output,
-		      (struct engine_record){ ENGINE_FINISHED, sizeof(totals), has_exited, 0, 0 },
-		      &totals);
-	output_close(output);
+	sites_report(ENGINE_FINISHED, has_exited);
 }
 
 void end_job(Bool has_exited)

@@ -15,12 +15,7 @@ static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 		window_reach(state, stop);
 		return;
 	}
-	struct output *output = output_open(job.report_fd);
-
-	output_record(output,
-		      (struct engine_record){ ENGINE_REACHED, sizeof(totals), stop->role, 0, 0 },
-		      &totals);
-	output_close(output);
+	sites_report(ENGINE_REACHED, stop->role);
 }
 
 void stops_check_done(void)

@@ -190,12 +190,12 @@ static void report_start(void)
 /* Under another interleaving, any one thread may do all the work that the window has. */
 static void report_end(void)
 {
-	ULong tail = VG_MAX((totals.instructions - opened_at) * (job.has_long_tail ? threads : 1),
-			    (ULong)TURN * threads);
+	ULong window = totals.instructions - opened_at;
+	ULong tail = VG_MAX(window * (job.has_long_tail ? threads : 1), (ULong)TURN * threads);
 
 	report_stage(ENGINE_AT_END);
 	due[ENGINE_AFTER_END] = totals.instructions + job.survey_step;
-	due[ENGINE_AT_TAIL] = due[ENGINE_AFTER_END] + VG_MIN(tail, LONGEST_TAIL);
+	due[ENGINE_AT_TAIL] = due[ENGINE_AFTER_END] + VG_MIN(tail, VG_MAX(window, LONGEST_TAIL));
 }
 
 void survey_finish(void)

@@ -143,6 +143,7 @@ struct engine_record {
 	__u64 a, b, c;
 };
 
+/* In the job's own records, a __u64 for each site follows: its executions. */
 struct engine_totals {
 	__u64 instructions;
 	__u64 near_misses; /* of a small, direct-mapped cache */

@@ -32,7 +32,7 @@ struct threads_range {
 /* A struct engine_registers follows for each thread, and then the ranges to map as zeros. */
 struct threads_boot {
 	__u32 is_released, thread_count, range_count;
-	__u32 patience; /* in seconds without progress, while a thread cannot go on */
+	__u32 patience; /* in seconds without a pass */
 	__u64 passes; /* where the probe counts; 0 if the program ends at the process's exit */
 	__u64 unused;
 };
@@ -51,6 +51,7 @@ struct threads_state {
 	__u32 alive, parked, lock, patience;
 	__u32 pid, last_tid;
 	__u64 passes;
+	__u64 progress_by_clock, deadline_s, progress_by_cpu; /* the watchdog's */
 	__u64 realtime_ns, monotonic_ns, cpu_ns; /* at the snapshot */
 	__u64 elapsed_ns; /* since then, as the program is told */
 	__u64 heap_end, new_memory;

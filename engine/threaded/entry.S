@@ -2,9 +2,10 @@
 	.set PC, 128; .set FLAGS, 136; .set THREAD_POINTER, 144; .set FXSAVE, 160
 	.set UPPER_HALVES, 672
 	.set SYS_CLONE, 56; .set SYS_EXIT, 60; .set SYS_ARCH_PRCTL, 158; .set SYS_FUTEX, 202
+	.set SYS_RT_SIGRETURN, 15
 	.set WAIT, 128; .set WAKE, 129; .set SET_FS, 0x1002
 
-	.globl clone_at_boot, clone_from_frame, release, leave_thread
+	.globl clone_at_boot, clone_from_frame, release, leave_thread, leave_handler
 	.section .entry, "ax"
 	jmp start
 
@@ -88,5 +89,8 @@ leave_thread:
 	mov $WAKE, %esi; mov $0x7fffffff, %edx; mov $SYS_FUTEX, %eax; syscall
 1:	xor %edi, %edi; mov $SYS_EXIT, %eax; syscall
 	jmp 1b
+
+leave_handler:
+	mov $SYS_RT_SIGRETURN, %eax; syscall
 
 	.section .note.GNU-stack, "", @progbits

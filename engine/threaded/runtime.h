@@ -59,6 +59,7 @@ __attribute__((noreturn)) void release(const struct engine_registers *registers,
 				       struct threads_boot *boot);
 /* Clears and wakes @tid_address, after which the thread's stack may be another's. */
 __attribute__((noreturn)) void leave_thread(__u64 tid_address);
+void leave_handler(void);
 
 /* calls.c */
 long on_syscall(struct frame *frame);
@@ -79,6 +80,17 @@ __attribute__((noreturn)) void park(void);
 long futex(const __u64 *arguments);
 long now_ns(int clock);
 long sleep_for(const struct timespec *time, bool is_deadline, int clock);
+
+/* watchdog.c: each look ends the program if it is stuck. */
+struct watch {
+	__u64 waits;
+	__u32 asleep_looks;
+};
+
+void start_watchdog(void);
+/* For a thread that has just waited half a second in vain. */
+void look_for_deadlock(struct watch *watch);
+void look_for_progress(void);
 
 /* memory.c */
 void map_zeros(__u64 start, __u64 size);

@@ -2,7 +2,6 @@
 #include "runtime.h"
 
 #include <asm/prctl.h>
-#include <asm/signal.h>
 #include <linux/sched.h>
 
 #define THREAD_FLAGS \
@@ -20,15 +19,6 @@ void end_program(bool is_at_exit)
 		SYSTEM(exit_group, is_at_exit && !STATE->passes ? 0 : THREADS_DIVERGED_STATUS);
 }
 
-static void park_at_faults(void)
-{
-	static const int faults[] = { SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV };
-	const long action[4] = { (long)park, SA_ONSTACK | SA_RESTORER, (long)park };
-
-	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
-		SYSTEM(rt_sigaction, faults[i], (long)action, 0, sizeof(long));
-}
-
 void start(struct threads_boot *boot)
 {
 	const struct engine_registers *threads = (const void *)(boot + 1);
@@ -38,7 +28,7 @@ void start(struct threads_boot *boot)
 		map_zeros(ranges[i].start, ranges[i].end - ranges[i].start);
 	STATE->passes = boot->passes;
 	STATE->patience = boot->patience;
-	park_at_faults();
+	start_watchdog();
 	for (__u32 i = 1; i < boot->thread_count; i++)
 		if (clone_at_boot(THREAD_FLAGS, &threads[i], boot) < 0)
 			end_program(false);

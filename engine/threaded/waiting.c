@@ -1,6 +1,5 @@
 /*
  * Futexes, sleeps and the clock. Every wait wakes now and then to see whether the program is stuck.
- * A limit on time would not do, because a simulator may take hours.
  *
  * A thread that is restarted in a wait finds some number that is not negative as its result, and
  * takes that for a spurious wake-up.
@@ -9,18 +8,11 @@
 
 #include <linux/futex.h>
 
-#define LOOKS_PER_S 2
-#define SLICE_NS (NS_PER_S / LOOKS_PER_S)
-#define DEADLOCK_LOOKS 8 /* a thread that was woken may wait this long for a CPU */
+#define SLICE_NS (NS_PER_S / 2)
 #define ONE_WAIT (1ULL << 32)
 #define CLOCK_STEP_NS 1000
 #define FOR_EVER (-1L)
 #define EVERYONE 0x7fffffff
-
-struct watch {
-	__u64 waits, passes;
-	__u32 asleep_looks, idle_looks;
-};
 
 void lock(void)
 {
@@ -31,22 +23,6 @@ void lock(void)
 void unlock(void)
 {
 	__atomic_store_n(&STATE->lock, 0, __ATOMIC_RELEASE);
-}
-
-static void look(struct watch *watch, bool is_parked)
-{
-	__u64 waits = READ(STATE->waits);
-	__u64 passes = STATE->passes ? READ(*(__u64 *)STATE->passes) : 0;
-	bool all_sleep = waits == watch->waits && (__u32)waits >= READ(STATE->alive);
-
-	watch->asleep_looks = all_sleep ? watch->asleep_looks + 1 : 0;
-	/* The others may be spinning, or polling, for what a parked thread will never do. */
-	watch->idle_looks = is_parked && passes == watch->passes ? watch->idle_looks + 1 : 0;
-	watch->waits = waits;
-	watch->passes = passes;
-	if (watch->asleep_looks >= DEADLOCK_LOOKS ||
-	    watch->idle_looks >= LOOKS_PER_S * STATE->patience)
-		end_program(false);
 }
 
 static long wait_a_slice(const __u32 *word, __u32 value, long ns)
@@ -63,8 +39,11 @@ void park(void)
 	ADD(STATE->waits, ONE_WAIT + 1);
 	ADD(STATE->parked, 1);
 	while (READ(STATE->parked) < READ(STATE->alive))
-		if (wait_a_slice(&nothing, 0, SLICE_NS) == -ETIMEDOUT)
-			look(&watch, true);
+		if (wait_a_slice(&nothing, 0, SLICE_NS) == -ETIMEDOUT) {
+			look_for_deadlock(&watch);
+			look_for_progress(); /* the others may be spinning for what this will never
+						do */
+		}
 	end_program(false);
 }
 
@@ -83,8 +62,9 @@ static long wait(const __u32 *word, __u32 value, long ns)
 		result = wait_a_slice(word, value, slice);
 		if (result != -ETIMEDOUT)
 			break;
-		look(&watch, false);
+		look_for_deadlock(&watch);
 		if (!is_endless) {
+			look_for_progress();
 			ADD(STATE->elapsed_ns, slice);
 			ns -= slice;
 		}
@@ -121,7 +101,8 @@ long sleep_for(const struct timespec *time, bool is_deadline, int clock)
 
 	if (ns == FOR_EVER)
 		park();
-	SYSTEM(nanosleep, (long)&(struct timespec){ ns / NS_PER_S, ns % NS_PER_S });
+	SYSTEM(nanosleep, (long)&(struct timespec){ 0, ns < SLICE_NS ? ns : SLICE_NS });
+	look_for_progress();
 	ADD(STATE->elapsed_ns, ns);
 	return 0;
 }

@@ -47,16 +47,24 @@ judge_region() {
 	expect_json whole.json --slurpfile parts parts.json '($parts | add) / .total.instructions - 1 | fabs < 0.05'
 }
 
-@test "a threaded program that cannot reach its end exits 86" {
+# usage: spoil_probe HEX
+# Copies program 1 to spoiled, with that code in place of the probe's atomic count.
+spoil_probe() {
+	python3 - "$1" <<-'END'
+		import re, sys
+		program, changes = re.subn(b"\xf0\x48\xff\x0d(?=....\x79\x0e)", lambda _: bytes.fromhex(sys.argv[1]),
+		                           open("out/programs/1", "rb").read(), flags=re.DOTALL)
+		assert changes == 1
+		open("spoiled", "wb").write(program)
+	END
+	chmod +x spoiled
+}
+
+@test "a threaded program that cannot reach its end exits 86, whether it faults or spins" {
 	OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive \
 		make_programs --max-k 1 --lookback 1ms -- "$BATS_FILE_TMPDIR/team" 400
-	# The probe's atomic count becomes an undefined instruction.
-	python3 - out/programs/1 <<-'END'
-		import re, sys
-		program, changes = re.subn(b"\xf0\x48\xff\x0d(?=....\x79\x0e)", b"\x0f\x0b\x90\x90",
-		                           open(sys.argv[1], "rb").read(), flags=re.DOTALL)
-		assert changes == 1
-		open(sys.argv[1], "wb").write(program)
-	END
-	run -86 out/programs/1
+	spoil_probe 0f0b9090 # ud2
+	run -86 ./spoiled
+	spoil_probe ebfe9090 # a jump to itself
+	run -86 prlimit --cpu=1: ./spoiled
 }

@@ -104,10 +104,10 @@ static int capture_and_write(struct job *job, const char *purpose, struct hs_err
 {
 	int ret = hs_series_run(job->command, purpose, capture, job->programs, err);
 
-	if (ret)
+	if (ret || !hs_programs_unwritten(job->programs))
 		return ret;
 	job->request->messages->say("writing, counting and checking %u programs",
-				    hs_programs_missing(job->programs));
+				    hs_programs_unwritten(job->programs));
 	return hs_programs_write(job->programs, hs_runs_state(job->command->runs).root, err);
 }
 

@@ -96,8 +96,7 @@ bool hs_arch_is_padding(const u8 *code, size_t size);
 
 /*
  * Counts a pass, exits at the last, and runs @copies copies of @size bytes of @code from @start,
- * each going on to the next where the code goes back to @start. Where that code has a copy of
- * @markers[i], its address is appended to @aliases[i].
+ * each going on to the next where the code goes back to @start.
  */
 struct hs_probe {
 	u64 passes; /* where the count is, with a spare word after it; 0 to count nothing */
@@ -105,11 +104,16 @@ struct hs_probe {
 	const u8 *code;
 	u64 start;
 	u32 size, copies;
-	u64 markers[ENGINE_END + 1];
-	GArray *aliases[ENGINE_END + 1];
+	GArray *moved; /* of struct hs_moved_instruction: gets each copy of each. Or NULL */
+};
+
+struct hs_moved_instruction {
+	u64 from, to;
 };
 
 void hs_arch_emit_probe(struct hs_assembly *out, const struct hs_probe *probe);
+/* Sets @aliases (u64) to all the places where the instruction at @address runs, with the probe. */
+void hs_probe_aliases(const struct hs_probe *probe, u64 address, GArray *aliases);
 
 struct hs_decoded {
 	u32 size; /* 0 if it is no instruction */

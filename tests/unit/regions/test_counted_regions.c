@@ -4,6 +4,7 @@
 #include "regions/counted/counted_markers.h"
 #include "regions/counted/counted_regions.h"
 #include "regions/counted/marker_drift.h"
+#include "regions/programs/threaded/calibration.h"
 #include "tracee/markers/throttle.h"
 #include "unit.h"
 
@@ -105,6 +106,37 @@ TEST(a_long_run_keeps_a_bounded_sample_that_still_adds_up)
 	assert_in_range(run->intervals->len, HS_MAX_STRETCHES / 2, HS_MAX_STRETCHES);
 	assert_int_equal(hs_regions_run_length(regions), run->work_ns);
 	assert_totals_within(run, regions, 0.02);
+}
+
+TEST(threaded_programs_add_up_though_their_markers_enclose_other_work)
+{
+	for (u32 seed = 0; seed < 3; seed++) {
+		hs_auto(hs_counted_run) struct hs_counted_run *run =
+			two_phases(hs_cutting_for(&USUAL, HS_NS_PER_S, 1), 8000, seed);
+		hs_auto(hs_regions) struct hs_regions *regions = choose(run);
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+		u64 hits[80][COUNTERS] = {};
+		const u64 *rows[80];
+
+		for (u32 i = 0; i < regions->regions->len; i++) {
+			const struct hs_counted_interval *native =
+				hs_counted_interval_at(run, hs_region_at(regions, i)->interval);
+			double stretch = g_rand_double_range(random, 0.5, 4);
+
+			for (u32 counter = OUTER; counter <= OTHER; counter++)
+				hits[i][counter] = stretch * hs_counted_hits(native, counter);
+			hits[i][OTHER] += g_rand_int_range(random, 0, 1000); /* by another thread */
+			rows[i] = hits[i];
+		}
+		hs_calibrate_by_counters(regions, rows, run);
+		for (u32 counter = INNER; counter <= OTHER; counter++) {
+			double sum = 0;
+
+			for (u32 i = 0; i < regions->regions->len; i++)
+				sum += hs_region_at(regions, i)->multiplier * hits[i][counter];
+			assert_near(sum / run->totals[counter], 1, 0.01);
+		}
+	}
 }
 
 TEST(no_error_is_expected_when_all_is_simulated)
@@ -405,6 +437,7 @@ TEST(the_only_counter_of_a_phase_or_a_thread_stays)
 
 RUN_TESTS(cmocka_unit_test(multipliers_reproduce_the_totals_whatever_the_machines_speed),
 	  cmocka_unit_test(a_long_run_keeps_a_bounded_sample_that_still_adds_up),
+	  cmocka_unit_test(threaded_programs_add_up_though_their_markers_enclose_other_work),
 	  cmocka_unit_test(no_error_is_expected_when_all_is_simulated),
 	  cmocka_unit_test(passing_the_budget_by_time_in_the_kernel_is_noted),
 	  cmocka_unit_test(intervals_suit_two_seconds_and_two_hours),

@@ -12,6 +12,7 @@
 #define SHORTEST_INTERVAL_NS (HS_NS_PER_MS / 4)
 #define LONGEST_INTERVAL_NS \
 	(25 * HS_NS_PER_MS) /* per thread: LoopPoint's 100 M instructions or so */
+#define MOST_THREADS_STRETCH 4 /* of an interval, which leaves a quarter of the regions */
 #define LEAST_VECTOR_SHARE 0.005
 #define ERROR_PER_UNCERTAINTY 0.25 /* the judge's mean CPI error over the model's uncertainty */
 #define UNSEEN_ERROR 0.003 /* from what no counter shows, in the part that is not simulated */
@@ -38,6 +39,12 @@ struct hs_cutting hs_cutting_for(const struct hs_selection *selection, u64 work_
 		.is_threaded = threads > 1,
 		.seed = selection->seed,
 	};
+}
+
+void hs_cutting_fit_threads(struct hs_cutting *cutting, u32 threads)
+{
+	cutting->interval_ns = CLAMP(threads * SHORTEST_INTERVAL_NS, cutting->interval_ns,
+				     MOST_THREADS_STRETCH * cutting->interval_ns);
 }
 
 static struct hs_quadrature_limits limits_of(const struct hs_counted_run *run,

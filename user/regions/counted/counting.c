@@ -59,6 +59,8 @@ int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection 
 		counting->cutting.fits_warmup = false;
 		counting->cutting.warmup_intervals = HS_LEAST_WARMUP_INTERVALS;
 	}
+	if (counting->makes_programs && !selection->interval)
+		hs_cutting_fit_threads(&counting->cutting, counting->process->threads);
 	counting->cutting.prefers_int_counts = is_for_gem5;
 	if (rules.main_only)
 		counting->cutting.max_count = INT32_MAX; /* gem5 keeps counts in an int */

@@ -331,6 +331,7 @@ void hs_jobs_keep_their_counters(const GPtrArray *jobs, struct hs_counter_plan *
 
 		hs_job_fail(job, "the run did not come to it");
 		counters[job->lookback.counter].retired &= !job->lookback.execution;
+		counters[job->latest.counter].retired &= !job->latest.execution;
 		for (int role = 0; role <= ENGINE_END; role++)
 			counters[job->stops[role].counter].retired &= !job->stops[role].execution;
 	}

@@ -16,6 +16,9 @@ struct hs_program_job {
 	struct hs_marker lookback; /* from where the engine watches memory */
 	bool is_alone; /* no later job shares its replay */
 	struct hs_marker stops[ENGINE_END + 1];
+	/* With threads, that may be this many executions early; or at @latest, if that is set. */
+	u64 slack;
+	struct hs_marker latest;
 
 	/* Set by the capture. */
 	int window_fd; /* or -1 */
@@ -29,6 +32,7 @@ struct hs_program_job {
 	u64 instructions[ENGINE_END + 1]; /* of the program, up to each stop */
 	struct engine_totals work; /* of the region itself */
 	struct hs_program_marker markers[ENGINE_END + 1]; /* in their place, with threads */
+	u64 *hits; /* with threads: of each counter, between those */
 	double probe_share; /* of its instructions */
 	GPtrArray *lacking; /* names of instructions that it runs, and that gem5 has not */
 };

@@ -341,9 +341,12 @@ static bool place_probe(struct patcher *patcher, const struct candidate *place, 
 {
 	struct hs_patches *patches = patcher->patches;
 	u8 code[LONGEST_LOOP];
-	struct hs_probe probe = {
-		.code = code, .start = place->start, .size = place->size, .copies = place->copies
-	};
+	g_autoptr(GArray) moved = g_array_new(false, false, sizeof(struct hs_moved_instruction));
+	struct hs_probe probe = { .code = code,
+				  .start = place->start,
+				  .size = place->size,
+				  .copies = place->copies,
+				  .moved = moved };
 
 	for (u32 i = 0; i < patches->inputs; i++)
 		if (hs_window_input_at(patcher->window, i)->address - place->start < place->size)
@@ -356,11 +359,6 @@ static bool place_probe(struct patcher *patcher, const struct candidate *place, 
 	struct hs_assembly out = { .address = annex->address };
 
 	probe.passes = annex->address + annex->size - ENGINE_PAGE;
-	for (int role = 0; role <= ENGINE_END; role++) {
-		probe.markers[role] = markers[role];
-		probe.aliases[role] =
-			g_array_set_size(patches->markers[role], markers[role] != place->start);
-	}
 	hs_arch_emit_probe(&out, &probe);
 	annex->contents = out.code;
 	if (!out.has_failed) {
@@ -368,10 +366,10 @@ static bool place_probe(struct patcher *patcher, const struct candidate *place, 
 		patches->probe = annex->address;
 		patches->passes = probe.passes;
 		patches->stage = place->stage;
+		for (int role = 0; role <= ENGINE_END; role++)
+			hs_probe_aliases(&probe, markers[role], patches->markers[role]);
 		return true;
 	}
-	for (int role = 0; role <= ENGINE_END; role++)
-		g_array_append_val(g_array_set_size(patches->markers[role], 0), markers[role]);
 	g_array_set_size(patches->annexes, patches->annexes->len - 1);
 	return false;
 }

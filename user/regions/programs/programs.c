@@ -7,7 +7,9 @@
 #include "regions/programs/calibration.h"
 #include "regions/programs/capture.h"
 #include "regions/programs/program_file.h"
+#include "regions/programs/threaded/calibration.h"
 #include "regions/programs/threaded/capture.h"
+#include "regions/programs/threaded/lookback.h"
 
 /* The engine takes some twelve times as long, so this costs about a second a region. */
 #define USUAL_LOOKBACK_NS (80 * HS_NS_PER_MS)
@@ -44,6 +46,7 @@ static void free_job(void *data)
 	hs_close_fd(&job->window_fd);
 	g_clear_pointer(&job->mappings, g_array_unref);
 	g_ptr_array_unref(job->lacking);
+	g_free(job->hits);
 	g_free(job->failure);
 	g_free(job);
 }
@@ -86,6 +89,8 @@ struct hs_programs *hs_programs_new(const struct hs_programs_request *request,
 		else if (!programs->watches_all)
 			job.lookback.execution = hs_marker_before(
 				request->run, region->interval, lookback_ns, &job.lookback.counter);
+		if (lookback_ns && has_threads(request))
+			hs_lookback_fit_threads(&job, request->run, region->interval, lookback_ns);
 		g_ptr_array_add(programs->jobs, g_memdup2(&job, sizeof(job)));
 	}
 	return programs;
@@ -119,6 +124,11 @@ u32 hs_programs_missing(const struct hs_programs *programs)
 	return jobs->len;
 }
 
+u32 hs_programs_unwritten(const struct hs_programs *programs)
+{
+	return has_threads(&programs->request) ? 0 : hs_programs_missing(programs);
+}
+
 static u64 patience_s(u64 native_ns)
 {
 	return LEAST_PATIENCE_S + MOST_SLOWDOWN * native_ns / HS_NS_PER_S;
@@ -148,7 +158,7 @@ static int capture_threads(const struct hs_programs *programs,
 /*
  * What stops a replay also spoils the later regions that share it. So the first of each such series
  * is captured alone, without a lookback, and the others keep theirs as far as it lies after that
- * one. The last try looks back for none.
+ * one. Threads share no replay, and just get another chance. The last try looks back for none.
  */
 static void plan_retry(const struct hs_programs *programs, const GPtrArray *jobs)
 {
@@ -156,9 +166,12 @@ static void plan_retry(const struct hs_programs *programs, const GPtrArray *jobs
 	u32 previous = 0;
 
 	hs_for_each(struct hs_program_job, job, jobs) {
-		job->is_alone = !is_last && (!previous || job->id != previous + 1);
-		if (is_last || job->is_alone)
+		job->is_alone = !is_last && !has_threads(&programs->request) &&
+				(!previous || job->id != previous + 1);
+		if (is_last || job->is_alone) {
 			job->lookback = job->stops[ENGINE_OPEN];
+			job->slack = 0;
+		}
 		previous = job->id;
 	}
 }
@@ -168,7 +181,8 @@ bool hs_programs_can_retry(const struct hs_programs *programs)
 	u32 missing = hs_programs_missing(programs);
 
 	/* One that is missing on its own has had the last try's treatment already. */
-	return missing && programs->captures < MOST_CAPTURES - (missing == 1);
+	return missing && programs->captures < MOST_CAPTURES - (missing == 1 &&
+								!has_threads(&programs->request));
 }
 
 int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *child,
@@ -295,6 +309,7 @@ int hs_programs_describe(const struct hs_programs *programs, struct hs_regions *
 			 struct hs_err *err)
 {
 	g_autofree struct engine_totals *work = g_new(struct engine_totals, programs->jobs->len);
+	g_autofree const u64 **hits = g_new(const u64 *, programs->jobs->len);
 
 	if (hs_programs_missing(programs) == programs->jobs->len)
 		return hs_fail(
@@ -307,9 +322,12 @@ int hs_programs_describe(const struct hs_programs *programs, struct hs_regions *
 
 		describe_job(job, regions, hs_region_at(regions, i));
 		work[i] = job->work;
+		hits[i] = job->is_done ? job->hits : NULL;
 	}
 	note_lacking(programs, regions);
-	if (programs->totals.instructions)
+	if (has_threads(&programs->request))
+		hs_calibrate_by_counters(regions, hits, programs->request.run);
+	else if (programs->totals.instructions)
 		hs_calibrate(regions, work, &programs->totals);
 	hs_regions_set_error_bound(regions);
 	return 0;

@@ -36,6 +36,8 @@ bool hs_programs_can_retry(const struct hs_programs *programs);
 /* Captures those from @child, which is still held. */
 int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *child,
 			     struct hs_err *err);
+/* How many are left to write. Those with threads are written as they are captured. */
+u32 hs_programs_unwritten(const struct hs_programs *programs);
 /* Writes and checks what was captured. @root leads to the files that the run left. */
 int hs_programs_write(struct hs_programs *programs, const char *root, struct hs_err *err);
 

@@ -292,6 +292,19 @@ const struct hs_remote *hs_patcher_remote(const struct hs_patcher *patcher)
 	return &patcher->remote;
 }
 
+void hs_patcher_locate(const struct hs_patcher *patcher, const GArray *mappings,
+		       u64 addresses[HS_MAX_COUNTERS])
+{
+	const struct hs_counter_plan *plan = patcher->plan;
+	u64 bias;
+
+	for (u32 i = 0; i < plan->count; i++)
+		addresses[i] =
+			find_bias(mappings, plan->binaries->pdata[plan->counters[i].binary], &bias)
+				? bias + plan->counters[i].address
+				: 0;
+}
+
 u64 hs_patcher_address(const struct hs_patcher *patcher, u32 counter)
 {
 	return patcher->patches[counter].address;

@@ -33,6 +33,9 @@ void hs_patcher_remove_retired(struct hs_patcher *patcher);
 void hs_patcher_release_copy(const struct hs_patcher *patcher, pid_t copy, bool keeps_counters);
 
 const struct hs_remote *hs_patcher_remote(const struct hs_patcher *patcher);
+/* Where each counter's instruction is among @mappings, even if it is retired; or 0. */
+void hs_patcher_locate(const struct hs_patcher *patcher, const GArray *mappings,
+		       u64 addresses[HS_MAX_COUNTERS]);
 /* Where the counter was last placed in the process's memory, or 0. */
 u64 hs_patcher_address(const struct hs_patcher *patcher, u32 counter);
 bool hs_patcher_is_at_call(const struct hs_patcher *patcher, u32 counter);

@@ -12,16 +12,19 @@
 #include "tracee/markers/slot.h"
 #include "tracee/thread_code.h"
 
-#define NOWHERE UINT32_MAX
 #define NEVER (INT64_MAX / 4)
 #define SPARE_SLOTS 64
-#define SLACK_FRACTION 64 /* of the way to a marker: so near will do, and saves pauses */
-#define MOST_SLACK 4096
 #define EXCLUDED 0 /* the slot of children */
 
 struct thread {
 	pid_t tid; /* 0 if its slot is free. The counts stay, for the next thread to add to */
 	struct threads_thread own;
+};
+
+struct aim {
+	u32 counter;
+	u64 execution, slack;
+	s64 reserve; /* hits before the marker that no thread has been given */
 };
 
 struct hs_thread_stopper {
@@ -33,9 +36,7 @@ struct hs_thread_stopper {
 	struct thread *threads;
 	GArray *ended; /* of struct threads_thread, since the last copy */
 	pid_t caller; /* a thread in which a call can be made during the pause */
-	u32 aimed;
-	u64 execution, slack;
-	s64 reserve; /* hits before the marker that no thread has been given */
+	GArray *aims; /* at most one for each counter */
 };
 
 static void allow_hits(struct hs_slot *slot, u32 counter, s64 hits)
@@ -67,8 +68,8 @@ int hs_thread_stopper_add(struct hs_thread_stopper *stopper, pid_t tid, struct h
 			       "the runs diverged: this one has more than %u threads", slot - 1);
 	if (slot == stopper->used_slots)
 		prepare_slot(&stopper->slots[stopper->used_slots++]);
-	if (stopper->aimed != NOWHERE)
-		allow_hits(&stopper->slots[slot], stopper->aimed, 0);
+	hs_for_each(const struct aim, aim, stopper->aims)
+		allow_hits(&stopper->slots[slot], aim->counter, 0);
 	stopper->threads[slot] = (struct thread){
 		tid,
 		{ .tid = own_id(tid),
@@ -95,7 +96,7 @@ int hs_thread_stopper_open(struct hs_follower *follower, pid_t pid,
 		.threads = g_new0(struct thread, count),
 		.ended = g_array_new(false, false, sizeof(struct threads_thread)),
 		.caller = pid,
-		.aimed = NOWHERE,
+		.aims = g_array_new(false, false, sizeof(struct aim)),
 	};
 	int ret = hs_patcher_open(pid, plan, size, &fd, &stopper->address, &stopper->patcher, err);
 
@@ -117,6 +118,7 @@ void hs_thread_stopper_close(struct hs_thread_stopper *stopper)
 		munmap(stopper->slots, stopper->slot_count * sizeof(struct hs_slot));
 	hs_patcher_close(stopper->patcher);
 	g_array_unref(stopper->ended);
+	g_array_unref(stopper->aims);
 	g_free(stopper->threads);
 	g_free(stopper);
 }
@@ -168,52 +170,70 @@ void hs_thread_stopper_pause(struct hs_thread_stopper *stopper, pid_t tid)
 	hs_follower_pause(stopper->follower);
 }
 
-bool hs_thread_stopper_take_trap(struct hs_thread_stopper *stopper, pid_t tid)
+static void give_more(struct hs_thread_stopper *stopper, pid_t tid, struct hs_slot *slot,
+		      struct aim *aim)
 {
-	if (!hs_arch_is_at_counter_trap(tid))
-		return false;
-	if (stopper->aimed == NOWHERE) /* it was on its way there during the last pause */
-		return true;
-	s64 share = stopper->reserve / MAX(stopper->alive / 2, 1) ?: stopper->reserve;
+	s64 share = aim->reserve / MAX(stopper->alive / 2, 1) ?: aim->reserve;
 
 	/* The hit that trapped had not been given either. */
-	allow_hits(&stopper->slots[slot_of(stopper, tid)], stopper->aimed, MAX(share - 1, 0));
-	stopper->reserve = share > (s64)stopper->slack / 8 ? stopper->reserve - share : 0;
+	allow_hits(slot, aim->counter, MAX(share - 1, 0));
+	aim->reserve = share > (s64)aim->slack / 8 ? aim->reserve - share : 0;
 	if (!share)
 		hs_thread_stopper_pause(stopper, tid);
+}
+
+/* No share is used up if the thread was on its way to the trap during the last pause. */
+bool hs_thread_stopper_take_trap(struct hs_thread_stopper *stopper, pid_t tid)
+{
+	struct hs_slot *slot = &stopper->slots[slot_of(stopper, tid)];
+
+	if (!hs_arch_is_at_counter_trap(tid))
+		return false;
+	hs_for_each(struct aim, aim, stopper->aims)
+		if (slot->tally[aim->counter].left < 0)
+			give_more(stopper, tid, slot, aim);
 	return true;
 }
 
-static void allow_all(struct hs_thread_stopper *stopper, s64 hits)
+static void allow_all(struct hs_thread_stopper *stopper, u32 counter, s64 hits)
 {
-	for (u32 i = EXCLUDED + 1; stopper->aimed != NOWHERE && i < stopper->used_slots; i++)
-		allow_hits(&stopper->slots[i], stopper->aimed, hits);
+	for (u32 i = EXCLUDED + 1; i < stopper->used_slots; i++)
+		allow_hits(&stopper->slots[i], counter, hits);
 }
 
-static void aim_nowhere(struct hs_thread_stopper *stopper)
+void hs_thread_stopper_aim_nowhere(struct hs_thread_stopper *stopper)
 {
-	allow_all(stopper, NEVER);
-	stopper->aimed = NOWHERE;
+	hs_for_each(const struct aim, aim, stopper->aims)
+		allow_all(stopper, aim->counter, NEVER);
+	g_array_set_size(stopper->aims, 0);
+}
+
+static struct aim *aim_of(struct hs_thread_stopper *stopper, u32 counter)
+{
+	hs_for_each(struct aim, aim, stopper->aims)
+		if (aim->counter == counter)
+			return aim;
+	g_array_append_vals(stopper->aims,
+			    &(struct aim){ .counter = counter, .execution = UINT64_MAX }, 1);
+	return &g_array_index(stopper->aims, struct aim, stopper->aims->len - 1);
 }
 
 /* Half of the way is shared out, and half kept for those that run, so each pause halves it. */
-bool hs_thread_stopper_approach(struct hs_thread_stopper *stopper, u32 counter, u64 execution)
+bool hs_thread_stopper_approach(struct hs_thread_stopper *stopper, u32 counter, u64 execution,
+				u64 slack)
 {
 	u64 hits = hs_thread_stopper_hits(stopper, counter);
-	u64 way = execution > hits ? execution - hits : 0;
 
-	if (counter != stopper->aimed || execution != stopper->execution) {
-		aim_nowhere(stopper);
-		stopper->execution = execution;
-		stopper->slack = MIN(way / SLACK_FRACTION, MOST_SLACK);
-	}
-	if (way <= stopper->slack + 1)
+	if (execution <= hits + slack + 1)
 		return true;
-	u64 share = way / 2 / stopper->alive;
+	struct aim *aim = aim_of(stopper, counter);
+	u64 way = execution - hits, share = way / 2 / stopper->alive;
 
-	stopper->aimed = counter;
-	stopper->reserve = (s64)(way - 1 - share * stopper->alive);
-	allow_all(stopper, (s64)share);
+	if (execution < aim->execution) {
+		*aim = (struct aim){ counter, execution, slack,
+				     (s64)(way - 1 - share * stopper->alive) };
+		allow_all(stopper, counter, (s64)share);
+	}
 	return false;
 }
 
@@ -275,7 +295,7 @@ int hs_thread_stopper_copy(struct hs_thread_stopper *stopper, struct hs_threads_
 		.threads = g_array_new(false, false, sizeof(struct threads_thread)),
 		.pid = own_id(process->pid),
 	};
-	aim_nowhere(stopper);
+	hs_thread_stopper_aim_nowhere(stopper);
 	if (read_threads(stopper, copy) ||
 	    (s64)(pid = hs_remote_call(process, stopper->caller, SYS_clone,
 				       (u64[6]){ CLONE_FILES })) < 0 ||

@@ -1,6 +1,7 @@
 /*
- * Runs a process of many threads at native speed, and stops them all near a marker's count over all
- * of them. Each thread counts in its own slot, and traps when it has used up its share of the hits.
+ * Runs a process of many threads at native speed, and stops them all near one of some markers,
+ * counted over all of them. Each thread counts in its own slot, and traps when it has used up its
+ * share of the hits.
  */
 #pragma once
 
@@ -33,8 +34,13 @@ void hs_thread_stopper_pause(struct hs_thread_stopper *stopper, pid_t tid);
 
 /* The rest needs all threads stopped. */
 
-/* Whether the process is past that execution, or just short of it. If not, it will pause nearer. */
-bool hs_thread_stopper_approach(struct hs_thread_stopper *stopper, u32 counter, u64 execution);
+/*
+ * Whether the process is past that execution, or at most @slack short of it. If not, it will pause
+ * nearer, unless another aim makes it pause first.
+ */
+bool hs_thread_stopper_approach(struct hs_thread_stopper *stopper, u32 counter, u64 execution,
+				u64 slack);
+void hs_thread_stopper_aim_nowhere(struct hs_thread_stopper *stopper);
 
 /* The process as it would be there without any counter. */
 struct hs_threads_copy {
@@ -46,7 +52,7 @@ struct hs_threads_copy {
 	u64 heap_end;
 };
 
-/* It first moves threads out of the counters' code, which may change the counts. */
+/* It drops all aims, and moves threads out of the counters' code, which may change the counts. */
 int hs_thread_stopper_copy(struct hs_thread_stopper *stopper, struct hs_threads_copy *copy,
 			   struct hs_err *err);
 void hs_threads_copy_release(struct hs_threads_copy *copy);

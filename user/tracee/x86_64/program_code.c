@@ -234,13 +234,24 @@ void hs_arch_emit_probe(struct hs_assembly *out, const struct hs_probe *probe)
 		emit_copy(out, &(struct copy){ probe, offsets, address,
 					       i + 1 < probe->copies ? address + trial.code.size
 								     : head });
-		for (size_t role = 0; role < G_N_ELEMENTS(probe->markers); role++) {
-			u64 offset = probe->markers[role] - probe->start;
-
-			if (offset < probe->size && offsets[offset])
-				g_array_append_vals(probe->aliases[role],
-						    &(u64){ address + offsets[offset] - 1 }, 1);
-		}
+		for (u32 at = 0; probe->moved && at < probe->size; at++)
+			if (offsets[at])
+				g_array_append_vals(
+					probe->moved,
+					&(struct hs_moved_instruction){ probe->start + at,
+									address + offsets[at] - 1 },
+					1);
 	}
 	hs_buffer_release(&trial.code);
+}
+
+void hs_probe_aliases(const struct hs_probe *probe, u64 address, GArray *aliases)
+{
+	g_array_set_size(aliases, 0);
+	if (address != probe->start) /* the jump there is only the way in */
+		g_array_append_val(aliases, address);
+	if (address - probe->start < probe->size)
+		hs_for_each(const struct hs_moved_instruction, moved, probe->moved)
+			if (moved->from == address)
+				g_array_append_val(aliases, moved->to);
 }

@@ -16,6 +16,7 @@
 struct maker {
 	const struct hs_threaded_build *build;
 	struct hs_program_job *job;
+	const u64 *counters; /* their addresses */
 	struct hs_memory_image *image;
 	struct hs_survey survey;
 	GArray *symbols;
@@ -90,7 +91,7 @@ static int write_program(struct maker *maker, const struct hs_placed_probe *prob
 			.generation = 1,
 			.patience_s = patience_s(maker->build),
 			.probe = probe->address,
-			.passes = probe->passes,
+			.passes = probe->probe.passes,
 			.window = &maker->survey.window,
 			.contents = { .symbols = maker->symbols,
 				      .reach_bytes = maker->build->common.reach_bytes,
@@ -99,34 +100,60 @@ static int write_program(struct maker *maker, const struct hs_placed_probe *prob
 		maker->path, passes_offset, err);
 }
 
-/* Finds which passes of the probe come just before the region's own markers. */
-static int count_passes(const struct maker *maker, const struct hs_placed_probe *probe,
-			struct engine_totals totals[ENGINE_END + 1], struct hs_err *err)
+static u32 add_site(struct hs_engine_job *run, const struct hs_placed_probe *probe, u64 address)
 {
+	g_autoptr(GArray) aliases = g_array_new(false, false, sizeof(u64));
+
+	hs_probe_aliases(&probe->probe, address, aliases);
+	return hs_engine_site(run, (const u64 *)aliases->data, aliases->len);
+}
+
+static u64 executions_in(const u8 *payload, u32 site)
+{
+	u64 executions = 0;
+
+	if (payload)
+		memcpy(&executions, payload + sizeof(struct engine_totals) + site * sizeof(u64),
+		       sizeof(u64));
+	return executions;
+}
+
+/* What the engine counts up to the region's own markers. */
+struct count {
+	u64 passes[ENGINE_END + 1];
+	u64 instructions; /* between them */
+};
+
+/* It also gives the job its hits. */
+static int count_program(const struct maker *maker, const struct hs_placed_probe *probe,
+			 struct count *count, struct hs_err *err)
+{
+	const u8 *payloads[ENGINE_END + 1] = {}, *payload;
+	struct engine_totals totals[ENGINE_END + 1] = {};
+	struct hs_program_job *job = maker->job;
 	hs_auto_engine_job struct hs_engine_job run;
 	g_autoptr(GBytes) report = NULL;
 	struct engine_record record;
-	const u8 *payload;
+	u32 sites[HS_MAX_COUNTERS];
 	int status;
 
 	hs_engine_job_init(&run);
 	run.cpu_seconds = maker->build->common.cpu_seconds;
 	run.more_threads = most_threads(maker->build);
+	run.header.runs_to_exit = !probe->address;
 	hs_engine_site(&run, &probe->address,
 		       1); /* the first site, whose executions are reported */
-	for (u32 role = ENGINE_START; role <= ENGINE_END; role++) {
-		const GArray *aliases = probe->aliases[role];
-
+	for (u32 role = ENGINE_START; role <= ENGINE_END; role++)
 		if (maker->survey.counts[role] > 0)
 			g_array_append_vals(
 				run.stops,
 				&(struct engine_stop){
-					.site = hs_engine_site(&run, (const u64 *)aliases->data,
-							       aliases->len),
+					.site = add_site(&run, probe, job->addresses[role]),
 					.role = role,
 					.count = maker->survey.counts[role] },
 				1);
-	}
+	for (u32 i = 0; i < HS_MAX_COUNTERS; i++)
+		sites[i] = maker->counters[i] ? add_site(&run, probe, maker->counters[i]) : 0;
 	int ret = hs_engine_run(&run, maker->path, &report, &status, err);
 
 	if (ret)
@@ -134,9 +161,22 @@ static int count_passes(const struct maker *maker, const struct hs_placed_probe 
 	struct hs_cursor records =
 		hs_cursor_over(g_bytes_get_data(report, NULL), g_bytes_get_size(report));
 
-	while (hs_engine_next_record(&records, &record, &payload))
-		if (record.kind == ENGINE_REACHED)
-			memcpy(&totals[record.a], payload, sizeof(*totals));
+	while (!status && hs_engine_next_record(&records, &record, &payload))
+		if (record.kind == ENGINE_REACHED || !probe->address) {
+			u64 role = record.kind == ENGINE_REACHED ? record.a : ENGINE_END;
+
+			payloads[role] = payload;
+			memcpy(&totals[role], payload, sizeof(*totals));
+			count->passes[role] = totals[role].first_site_executions;
+		}
+	job->is_done = totals[ENGINE_END].instructions > totals[ENGINE_START].instructions;
+	hs_job_fail(job, "its program did not reach its end in the engine (status %d)", status);
+	count->instructions = totals[ENGINE_END].instructions - totals[ENGINE_START].instructions;
+	job->hits = job->hits ?: g_new(u64, HS_MAX_COUNTERS);
+	for (u32 i = 0; i < HS_MAX_COUNTERS; i++)
+		job->hits[i] = sites[i] ? executions_in(payloads[ENGINE_END], sites[i]) -
+						  executions_in(payloads[ENGINE_START], sites[i])
+					: 0;
 	return 0;
 }
 
@@ -158,31 +198,24 @@ static void check(const struct maker *maker)
 static int make_with_probe(struct maker *maker, const struct hs_probe_place *place,
 			   const struct hs_placed_probe *probe, struct hs_err *err)
 {
-	const u64 *instructions = maker->survey.instructions;
-	struct engine_totals totals[ENGINE_END + 1] = {};
 	struct hs_program_job *job = maker->job;
+	struct count count = {};
 	u64 offset = 0;
 	int ret = write_program(maker, probe, &offset, err)
-			  ?: count_passes(maker, probe, totals, err);
-	u64 before = totals[ENGINE_START].first_site_executions;
-	u64 passes = totals[ENGINE_END].first_site_executions;
+			  ?: count_program(maker, probe, &count, err);
+	u64 before = count.passes[ENGINE_START], passes = count.passes[ENGINE_END];
 
-	if (ret || totals[ENGINE_END].instructions <= totals[ENGINE_START].instructions) {
-		hs_job_fail(job, "its program did not reach its end in the engine");
+	if (ret || !job->is_done)
 		return ret;
-	}
 	job->markers[ENGINE_START] = own_marker(maker, ENGINE_START);
-	job->markers[ENGINE_END] = own_marker(maker, ENGINE_END);
-	if (place->address != job->markers[ENGINE_END].address || place->copies > 1)
-		job->markers[ENGINE_END] = (struct hs_program_marker){ probe->address, passes + 1 };
+	job->markers[ENGINE_END] = (struct hs_program_marker){ probe->address, passes + 1 };
 	if (place->marks_start && maker->survey.counts[ENGINE_START] > 0)
 		job->markers[ENGINE_START] =
 			(struct hs_program_marker){ probe->address, before + 1 };
-	job->probe_share =
-		(double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
-		(double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
+	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
+			   (double)count.instructions;
 	job->is_done = !place->marks_start || before < passes;
-	ret = hs_program_set_passes(maker->path, offset, job->markers[ENGINE_END].count - 1, err);
+	ret = hs_program_set_passes(maker->path, offset, passes, err);
 	if (!ret)
 		check(maker);
 	return ret;
@@ -201,7 +234,7 @@ static int make_to_marker(struct maker *maker, struct hs_err *err)
 
 		if (!places[i].address)
 			continue;
-		if (hs_probe_place(maker->image, &places[i], maker->job->addresses, &probe))
+		if (hs_probe_place(maker->image, &places[i], &probe))
 			ret = make_with_probe(maker, &places[i], &probe, err);
 		hs_probe_remove(maker->image, &probe);
 	}
@@ -210,12 +243,14 @@ static int make_to_marker(struct maker *maker, struct hs_err *err)
 
 static int make_to_exit(struct maker *maker, struct hs_err *err)
 {
+	const struct hs_placed_probe none = {};
 	u64 unused;
-	int ret = write_program(maker, &(struct hs_placed_probe){}, &unused, err);
+	int ret = write_program(maker, &none, &unused, err)
+			  ?: count_program(maker, &none, &(struct count){}, err);
 
 	maker->job->markers[ENGINE_START] = own_marker(maker, ENGINE_START);
-	maker->job->is_done = !ret;
-	check(maker);
+	if (!ret)
+		check(maker);
 	return ret;
 }
 
@@ -269,6 +304,7 @@ int hs_threaded_program_build(const struct hs_threaded_build *build,
 	__attribute__((cleanup(release_maker))) struct maker maker = {
 		.build = build,
 		.job = snapshot->job,
+		.counters = snapshot->counters,
 		.image = hs_memory_image_new(&snapshot->copy.remote, snapshot->copy.mappings),
 		.path = g_strdup_printf("%s/%u", build->common.directory, snapshot->job->id),
 	};

@@ -7,7 +7,6 @@
 #include "tracee/call_log.h"
 
 #define LEAST_MARGIN_NS (10 * HS_NS_PER_MS) /* for each thread: a time slice or two */
-#define LOADER_STARTS 2 /* it reports before and after it maps the program's libraries */
 
 struct capturer {
 	const struct hs_program_capture *request;
@@ -17,10 +16,9 @@ struct capturer {
 	struct hs_thread_stopper *stopper;
 	struct hs_call_log *log;
 	clockid_t cpu_clock;
-	u32 next; /* the job that needs a snapshot */
+	GPtrArray *waiting; /* jobs that need a snapshot */
 	GPtrArray *open; /* snapshots whose inputs are being logged */
-	u32 loads;
-	bool has_new_code;
+	bool is_outdated; /* since the last pause, the process has done what no program can */
 
 	GThreadPool *builders;
 	GAsyncQueue *built; /* snapshots again: only the tracer can wait for their copies */
@@ -71,6 +69,13 @@ static s64 executions_to(const struct capturer *capturer, struct hs_marker marke
 	return (s64)(marker.execution - hs_thread_stopper_hits(capturer->stopper, marker.counter));
 }
 
+static bool has_ended(const struct capturer *capturer, const struct hs_program_job *job)
+{
+	struct hs_marker end = job->stops[ENGINE_END];
+
+	return end.execution && executions_to(capturer, end) <= 0;
+}
+
 /* Another interleaving may take any one thread much further than this one did. */
 static void close_ended(struct capturer *capturer)
 {
@@ -79,23 +84,14 @@ static void close_ended(struct capturer *capturer)
 
 	for (u32 i = 0; i < capturer->open->len;) {
 		struct hs_threads_snapshot *snapshot = capturer->open->pdata[i];
-		struct hs_marker end = snapshot->job->stops[ENGINE_END];
 
-		if (!snapshot->ended_cpu_ns && end.execution && executions_to(capturer, end) <= 0)
+		if (!snapshot->ended_cpu_ns && has_ended(capturer, snapshot->job))
 			snapshot->ended_cpu_ns = now_ns;
 		if (snapshot->ended_cpu_ns && now_ns >= snapshot->ended_cpu_ns + margin_ns)
 			close_snapshot(capturer, i);
 		else
 			i++;
 	}
-}
-
-static bool has_started(const struct capturer *capturer, const struct hs_program_job *job)
-{
-	struct hs_marker start = job->stops[ENGINE_START];
-
-	return start.execution ? executions_to(capturer, start) <= 0
-			       : capturer->loads > LOADER_STARTS;
 }
 
 static int take_snapshot(struct capturer *capturer, struct hs_program_job *job, struct hs_err *err)
@@ -123,12 +119,16 @@ static int take_snapshot(struct capturer *capturer, struct hs_program_job *job, 
 		free_snapshot(snapshot);
 		return ret;
 	}
+	hs_patcher_locate(patcher, snapshot->copy.mappings, snapshot->counters);
 	g_ptr_array_add(capturer->open, snapshot);
 	hs_follower_trace_syscalls(capturer->follower, true);
 	return 0;
 }
 
-/* A program holds only the code of its snapshot, so it begins after the last library is loaded. */
+/*
+ * A program holds only the code of its snapshot, and cpuid would give it other answers. So it
+ * begins after the last of those, even if that is within its region.
+ */
 static int retake_snapshots(struct capturer *capturer, struct hs_err *err)
 {
 	int ret = 0;
@@ -137,7 +137,7 @@ static int retake_snapshots(struct capturer *capturer, struct hs_err *err)
 		struct hs_program_job *job =
 			((struct hs_threads_snapshot *)capturer->open->pdata[i])->job;
 
-		if (has_started(capturer, job))
+		if (has_ended(capturer, job))
 			continue;
 		free_snapshot(g_ptr_array_steal_index(capturer->open, i));
 		ret = take_snapshot(capturer, job, err);
@@ -145,20 +145,30 @@ static int retake_snapshots(struct capturer *capturer, struct hs_err *err)
 	return ret;
 }
 
-/* All threads are stopped. */
+/* If not, the process will pause nearer to it. */
+static bool is_due(const struct capturer *capturer, const struct hs_program_job *job)
+{
+	return hs_thread_stopper_approach(capturer->stopper, job->lookback.counter,
+					  job->lookback.execution, job->slack) ||
+	       (job->latest.execution &&
+		hs_thread_stopper_approach(capturer->stopper, job->latest.counter,
+					   job->latest.execution, 0));
+}
+
+/* All threads are stopped. Jobs may come due in any order. */
 static int go_on(struct capturer *capturer, struct hs_err *err)
 {
-	const GPtrArray *jobs = capturer->request->jobs;
-	int ret = capturer->has_new_code ? retake_snapshots(capturer, err) : 0;
+	int ret = capturer->is_outdated ? retake_snapshots(capturer, err) : 0;
 
-	capturer->has_new_code = false;
-	for (; !ret && capturer->next < jobs->len; capturer->next++) {
-		struct hs_program_job *job = jobs->pdata[capturer->next];
-
-		if (!hs_thread_stopper_approach(capturer->stopper, job->lookback.counter,
-						job->lookback.execution))
-			break;
-		ret = take_snapshot(capturer, job, err);
+	capturer->is_outdated = false;
+	hs_thread_stopper_aim_nowhere(capturer->stopper);
+	for (u32 i = 0; !ret && i < capturer->waiting->len;) {
+		if (!is_due(capturer, capturer->waiting->pdata[i])) {
+			i++;
+			continue;
+		}
+		ret = take_snapshot(capturer, g_ptr_array_steal_index(capturer->waiting, i), err);
+		i = 0; /* a copy drops the aims */
 	}
 	return ret;
 }
@@ -210,6 +220,16 @@ static void on_fork(void *context, pid_t child, bool is_copy)
 		hs_patcher_release_copy(hs_thread_stopper_patcher(capturer->stopper), child, true);
 }
 
+static void outdate_snapshots(void *context, pid_t tid)
+{
+	struct capturer *capturer = context;
+
+	if (!capturer->open->len)
+		return;
+	capturer->is_outdated = true;
+	hs_thread_stopper_pause(capturer->stopper, tid);
+}
+
 static int on_signal(void *context, pid_t tid, int *signal, struct hs_err *err)
 {
 	struct capturer *capturer = context;
@@ -224,9 +244,7 @@ static int on_signal(void *context, pid_t tid, int *signal, struct hs_err *err)
 
 	if (ret > 0) {
 		*signal = 0;
-		capturer->loads++;
-		capturer->has_new_code = true;
-		hs_thread_stopper_pause(capturer->stopper, tid);
+		outdate_snapshots(capturer, tid);
 	}
 	return MIN(ret, 0);
 }
@@ -256,7 +274,7 @@ static int on_idle(void *context, G_GNUC_UNUSED int wake_fd, struct hs_err *err)
 		hs_follower_unpause(capturer->follower);
 	}
 	if (g_atomic_int_get(&capturer->failure) ||
-	    (capturer->next == capturer->request->jobs->len && !capturer->open->len))
+	    (!capturer->waiting->len && !capturer->open->len))
 		finish(capturer);
 	return ret;
 }
@@ -267,18 +285,20 @@ int hs_threaded_programs_capture(const struct hs_program_capture *capture,
 {
 	g_autofree struct capturer *capturer = g_new0(struct capturer, 1);
 	g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func((GDestroyNotify)free_snapshot);
+	g_autoptr(GPtrArray) waiting = g_ptr_array_copy(capture->jobs, NULL, NULL);
 	g_autoptr(GAsyncQueue) built = g_async_queue_new();
 	hs_auto(hs_follower) struct hs_follower *follower = NULL;
 	struct hs_follow_request following = {
 		.process = capture->process,
 		.mask = capture->mask,
 		.client = { capturer, on_found, on_thread, on_thread_end, on_fork, on_signal,
-			    on_syscall, NULL, on_idle },
+			    on_syscall, outdate_snapshots, on_idle },
 	};
 
 	capturer->request = capture;
 	capturer->build = *build;
 	capturer->plan = *capture->plan;
+	capturer->waiting = waiting;
 	capturer->open = open;
 	capturer->built = built;
 	capturer->workers = workers ?: g_get_num_processors();

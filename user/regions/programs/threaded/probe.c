@@ -68,12 +68,12 @@ static void consider(struct chooser *chooser, struct hs_probe_place place)
 	double cost = HS_SHARED_PROBE_INSTRUCTIONS * count /
 		      (double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
 
+	/* With one marker for both, no interleaving can put the end before the start. */
+	place.marks_start = passes(chooser, &place, ENGINE_AT_START, ENGINE_AFTER_START) >= 1;
 	if (place.address != end || place.copies > 1) {
 		/* The boundaries move to the next pass, which must come soon. */
-		place.marks_start = start == end || start - place.address < place.size;
 		if (count < 1 || passes(chooser, &place, ENGINE_AT_END, ENGINE_AFTER_END) < 1 ||
-		    (place.marks_start &&
-		     passes(chooser, &place, ENGINE_AT_START, ENGINE_AFTER_START) < 1))
+		    (!place.marks_start && (start == end || start - place.address < place.size)))
 			return;
 		cost += MOVING_COST + 0.25 / count +
 			UNROLLING_COST * (place.copies - 1) * place.size / MOST_UNROLLED_BYTES +
@@ -151,6 +151,7 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 	find_candidates(&chooser);
 	/* A counter has been there, so it is known to fit. */
 	*direct = (struct hs_probe_place){ .address = markers[ENGINE_END], .copies = 1 };
+	direct->marks_start = passes(&chooser, direct, ENGINE_AT_START, ENGINE_AFTER_START) >= 1;
 	while (direct->size < HS_JUMP_BYTES)
 		direct->size +=
 			hs_arch_decode_at(chooser.code.bytes + (direct->address + direct->size -
@@ -170,40 +171,31 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 }
 
 bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *place,
-		    const u64 markers[ENGINE_END + 1], struct hs_placed_probe *placed)
+		    struct hs_placed_probe *placed)
 {
 	/* A branch of two bytes grows to six, and the count has a page to itself. */
 	u64 room = hs_memory_image_room_near(image, place->address,
 					     2 * HS_PAGE + 4 * (u64)place->size * place->copies);
-	g_autofree u8 *code = g_malloc(place->size);
-	struct hs_probe probe = { .passes = room,
-				  .is_shared = true,
-				  .code = code,
-				  .start = place->address,
-				  .size = place->size,
-				  .copies = place->copies };
+	u8 *code = g_malloc(place->size);
 	struct hs_assembly stub = { .address = room + HS_PAGE },
 			   jump = { .address = place->address };
 
-	*placed = (struct hs_placed_probe){ .address = stub.address,
-					    .passes = room,
-					    .site = place->address };
+	placed->address = stub.address;
+	placed->probe = (struct hs_probe){
+		.passes = room,
+		.is_shared = true,
+		.code = code,
+		.start = place->address,
+		.size = place->size,
+		.copies = place->copies,
+		.moved = g_array_new(false, false, sizeof(struct hs_moved_instruction)),
+	};
 	hs_memory_image_read(image, place->address, code, place->size);
-	memcpy(placed->displaced, code, sizeof(placed->displaced));
-	for (int role = 0; role <= ENGINE_END; role++) {
-		probe.markers[role] = markers[role];
-		probe.aliases[role] = placed->aliases[role] =
-			g_array_new(false, false, sizeof(u64));
-		/* Its jump is the probe's way in, and no execution of the marker. */
-		if (markers[role] != place->address)
-			g_array_append_val(probe.aliases[role], markers[role]);
-	}
-	hs_arch_emit_probe(&stub, &probe);
+	hs_arch_emit_probe(&stub, &placed->probe);
 	hs_arch_emit_jump(&jump, stub.address);
 	bool fits_there = room && !stub.has_failed && !jump.has_failed;
 
 	if (fits_there) {
-		placed->size = stub.code.size;
 		hs_memory_image_map_zeros(image, stub.address, stub.code.size);
 		hs_memory_image_write(image, stub.address, stub.code.data, stub.code.size);
 		hs_memory_image_write(image, place->address, jump.code.data, jump.code.size);
@@ -215,7 +207,7 @@ bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *
 
 void hs_probe_remove(struct hs_memory_image *image, struct hs_placed_probe *placed)
 {
-	hs_memory_image_write(image, placed->site, placed->displaced, sizeof(placed->displaced));
-	for (int role = 0; role <= ENGINE_END; role++)
-		g_array_unref(placed->aliases[role]);
+	hs_memory_image_write(image, placed->probe.start, placed->probe.code, placed->probe.size);
+	g_free((u8 *)placed->probe.code);
+	g_array_unref(placed->probe.moved);
 }

@@ -21,13 +21,11 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 		     struct hs_probe_place *direct);
 
 struct hs_placed_probe {
-	u64 address, size, passes;
-	GArray *aliases[ENGINE_END + 1]; /* of u64: where each marker now runs */
-	u64 site;
-	u8 displaced[HS_JUMP_BYTES];
+	u64 address;
+	struct hs_probe probe;
 };
 
 /* False if it cannot be placed. Either way, it must be removed again. */
 bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *place,
-		    const u64 markers[ENGINE_END + 1], struct hs_placed_probe *placed);
+		    struct hs_placed_probe *placed);
 void hs_probe_remove(struct hs_memory_image *image, struct hs_placed_probe *placed);

@@ -174,6 +174,7 @@ int hs_restart_write(const struct hs_restart *restart, const char *path, u64 *pa
 		pages[i].contents = bytes + i * HS_PAGE;
 		hs_memory_image_read(restart->image, pages[i].address, bytes + i * HS_PAGE,
 				     HS_PAGE);
+		pages[i].has_data = !hs_is_zero(pages[i].contents, HS_PAGE);
 		g_hash_table_insert(by_address, GSIZE_TO_POINTER(pages[i].address), &pages[i]);
 	}
 	window->pages = by_address;

@@ -10,6 +10,7 @@ struct hs_threads_snapshot {
 	u64 realtime_ns, monotonic_ns, cpu_ns;
 	s64 counts[ENGINE_END +
 		   1]; /* which execution from here on each stop is; 0 or less if past */
+	u64 counters[HS_MAX_COUNTERS]; /* their addresses, or 0 */
 	GPtrArray *answers; /* as hs_call_log_take() gives them */
 	u64 ended_cpu_ns; /* when the region was seen to be over; or 0 */
 };

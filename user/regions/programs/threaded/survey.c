@@ -17,6 +17,7 @@ static void init_window(struct hs_window *window)
 	*window = (struct hs_window){
 		.blocks = g_array_new(false, true, sizeof(struct hs_window_block)),
 		.lines = g_array_new(false, false, sizeof(struct hs_window_line)),
+		.loose_lines = g_array_new(false, false, sizeof(struct hs_loose_line)),
 	};
 }
 
@@ -26,6 +27,7 @@ void hs_survey_release(struct hs_survey *survey)
 	g_clear_pointer(&survey->used_pages, g_array_unref);
 	g_clear_pointer(&survey->window.blocks, g_array_unref);
 	g_clear_pointer(&survey->window.lines, g_array_unref);
+	g_clear_pointer(&survey->window.loose_lines, g_array_unref);
 }
 
 /* It holds just the pages that differ from the copy, which include all code. */
