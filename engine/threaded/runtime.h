@@ -6,6 +6,7 @@
 
 #include <asm/unistd.h>
 #include <linux/errno.h>
+#include <linux/futex.h>
 #include <linux/time.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,6 +17,8 @@
 
 #define STATE ((struct threads_state *)THREADS_STATE)
 #define NS_PER_S 1000000000L
+#define SLICE_NS (NS_PER_S / 2) /* the longest that the kernel is asked to wait */
+#define ONE_WAIT (1ULL << 32)
 #define ADD(variable, amount) __atomic_add_fetch(&(variable), amount, __ATOMIC_SEQ_CST)
 #define READ(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define SYSTEM(name, ...) system_call(__NR_##name, (const long[6]){ __VA_ARGS__ })
@@ -52,6 +55,29 @@ static inline void copy_bytes(__u64 to, __u64 from, __u64 size)
 	__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
+static inline __attribute__((noreturn)) void end_program(bool is_at_exit)
+{
+	for (;;)
+		SYSTEM(exit_group, is_at_exit && !STATE->passes ? 0 : THREADS_DIVERGED_STATUS);
+}
+
+static inline void lock(void)
+{
+	while (__atomic_exchange_n(&STATE->lock, 1, __ATOMIC_ACQUIRE))
+		SYSTEM(sched_yield);
+}
+
+static inline void unlock(void)
+{
+	__atomic_store_n(&STATE->lock, 0, __ATOMIC_RELEASE);
+}
+
+static inline long wait_a_slice(const __u32 *word, __u32 value, long ns)
+{
+	return SYSTEM(futex, (long)word, FUTEX_WAIT_PRIVATE, (int)value,
+		      (long)&(struct timespec){ 0, ns });
+}
+
 /* entry.S. The first two return to the parent what clone does. */
 long clone_at_boot(long flags, const struct engine_registers *registers, struct threads_boot *boot);
 long clone_from_frame(long flags, struct frame *frame, __u64 thread_pointer);
@@ -66,17 +92,11 @@ long on_syscall(struct frame *frame);
 
 /* threads.c */
 __attribute__((noreturn)) void start(struct threads_boot *boot);
-__attribute__((noreturn)) void end_program(bool is_at_exit);
 struct threads_thread *this_thread(void);
 long start_thread(const struct frame *frame);
 __attribute__((noreturn)) void end_thread(void);
 
 /* waiting.c */
-void lock(void);
-void unlock(void);
-/* For a thread that has outrun the program's inputs or pages. The others may still reach the end.
- */
-__attribute__((noreturn)) void park(void);
 long futex(const __u64 *arguments);
 long now_ns(int clock);
 long sleep_for(const struct timespec *time, bool is_deadline, int clock);
@@ -88,6 +108,9 @@ struct watch {
 };
 
 void start_watchdog(void);
+/* For a thread that has outrun the program's inputs or pages. The others may still reach the end.
+ */
+__attribute__((noreturn)) void park(void);
 /* For a thread that has just waited half a second in vain. */
 void look_for_deadlock(struct watch *watch);
 void look_for_progress(void);

@@ -13,12 +13,6 @@ _Static_assert(sizeof(struct engine_registers) == 928 && sizeof(struct threads_b
 		       sizeof(struct frame) == 120,
 	       "entry.S spells out these layouts");
 
-void end_program(bool is_at_exit)
-{
-	for (;;)
-		SYSTEM(exit_group, is_at_exit && !STATE->passes ? 0 : THREADS_DIVERGED_STATUS);
-}
-
 void start(struct threads_boot *boot)
 {
 	const struct engine_registers *threads = (const void *)(boot + 1);

@@ -6,46 +6,9 @@
  */
 #include "runtime.h"
 
-#include <linux/futex.h>
-
-#define SLICE_NS (NS_PER_S / 2)
-#define ONE_WAIT (1ULL << 32)
 #define CLOCK_STEP_NS 1000
 #define FOR_EVER (-1L)
 #define EVERYONE 0x7fffffff
-
-void lock(void)
-{
-	while (__atomic_exchange_n(&STATE->lock, 1, __ATOMIC_ACQUIRE))
-		SYSTEM(sched_yield);
-}
-
-void unlock(void)
-{
-	__atomic_store_n(&STATE->lock, 0, __ATOMIC_RELEASE);
-}
-
-static long wait_a_slice(const __u32 *word, __u32 value, long ns)
-{
-	return SYSTEM(futex, (long)word, FUTEX_WAIT_PRIVATE, (int)value,
-		      (long)&(struct timespec){ 0, ns });
-}
-
-void park(void)
-{
-	struct watch watch = {};
-	const __u32 nothing = 0;
-
-	ADD(STATE->waits, ONE_WAIT + 1);
-	ADD(STATE->parked, 1);
-	while (READ(STATE->parked) < READ(STATE->alive))
-		if (wait_a_slice(&nothing, 0, SLICE_NS) == -ETIMEDOUT) {
-			look_for_deadlock(&watch);
-			look_for_progress(); /* the others may be spinning for what this will never
-						do */
-		}
-	end_program(false);
-}
 
 static long wait(const __u32 *word, __u32 value, long ns)
 {

@@ -40,6 +40,22 @@ void look_for_progress(void)
 	unlock();
 }
 
+void park(void)
+{
+	struct watch watch = {};
+	const __u32 nothing = 0;
+
+	ADD(STATE->waits, ONE_WAIT + 1);
+	ADD(STATE->parked, 1);
+	while (READ(STATE->parked) < READ(STATE->alive))
+		if (wait_a_slice(&nothing, 0, SLICE_NS) == -ETIMEDOUT) {
+			look_for_deadlock(&watch);
+			look_for_progress(); /* the others may be spinning for what this will never
+						do */
+		}
+	end_program(false);
+}
+
 /* Threads that spin make no calls, and a thread of our own would need a core in gem5. */
 static void allow_cpu_time(bool is_more)
 {
