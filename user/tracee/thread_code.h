@@ -36,8 +36,9 @@ u64 hs_arch_interception_room(const struct hs_mapped_code *code);
 /*
  * Sends each system call instruction to the runtime, whatever path leads there. One that leaves no
  * room for a jump is made a trap. Threads that are among the moved instructions move with them.
+ * Returns whether there was any.
  */
-void hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly *stubs,
+bool hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly *stubs,
 				struct engine_registers *threads, u32 thread_count);
 
 /* How many bytes a jump to a shared probe displaces there; 0 if none can go there. */

@@ -203,7 +203,7 @@ static void divert(struct hs_mapped_code *code, u64 address, u64 size, u64 stub)
 }
 
 /* Calls lie close together, so each is changed only after all have been looked at. */
-void hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly *stubs,
+bool hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly *stubs,
 				struct engine_registers *threads, u32 thread_count)
 {
 	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site));
@@ -212,6 +212,8 @@ void hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly 
 	for (const u8 *at = code->bytes; (at = next_syscall(code, at)); at++)
 		if (find_site(code, code->address + (at - code->bytes), &site))
 			g_array_append_val(sites, site);
+	if (sites->len)
+		hs_arch_find_entries(code);
 	for (u32 i = 0; i < sites->len; i++) {
 		const struct instruction *first = &g_array_index(sites, struct site, i).near[NEAR],
 					 *last = first;
@@ -237,6 +239,7 @@ void hs_arch_intercept_syscalls(struct hs_mapped_code *code, struct hs_assembly 
 		add_entry(last->address + last->size, code);
 		divert(code, first->address, span_of(first, last), stub);
 	}
+	return sites->len;
 }
 
 /* No flag is kept across a call or a return. */

@@ -5,6 +5,7 @@
 
 #define WHOLE_PAGES ((UINT64_C(16) << 20) / HS_PAGE) /* so few are all kept */
 #define WHOLE_MAPPING_PAGES ((UINT64_C(2) << 20) / HS_PAGE)
+#define WHOLE_UNUSED_PAGES ((UINT64_C(256) << 10) / HS_PAGE) /* the loader's code is less */
 #define NEIGHBOURHOOD (UINT64_C(64) << 10)
 #define NS_PER_STEP_INSTRUCTION 16 /* makes the step about a fiftieth of a region */
 #define LEAST_STEP 4000
@@ -41,10 +42,34 @@ static u32 most_threads(const struct hs_threaded_build *build)
 	return 2 * build->threads + SPARE_THREADS;
 }
 
+static GHashTable *files_that_ran(const struct maker *maker)
+{
+	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+
+	hs_for_each(const struct hs_window_block, block, maker->survey.window.blocks) {
+		const struct hs_mapping *mapping =
+			hs_memory_image_mapping_at(maker->image, block->address);
+
+		if (mapping)
+			g_hash_table_add(paths, mapping->path);
+	}
+	return paths;
+}
+
+/* A library that does not run is still searched for symbols, whose tables are at its start. */
+static u64 most_whole_pages(const struct hs_mapping *mapping, GHashTable *running)
+{
+	return mapping && *mapping->path == '/' && mapping->offset && !mapping->is_writable &&
+			       !g_hash_table_contains(running, mapping->path)
+		       ? WHOLE_UNUSED_PAGES
+		       : WHOLE_MAPPING_PAGES;
+}
+
 /* Only a large mapping of a large process loses pages: those far from any that the survey used. */
 static void sort_pages(const struct maker *maker, GArray *held, GArray *missing)
 {
 	g_autoptr(GArray) filled = hs_memory_image_filled_pages(maker->image);
+	g_autoptr(GHashTable) running = files_that_ran(maker);
 	const GArray *used = maker->survey.used_pages;
 	const u64 *pages = (const u64 *)filled->data;
 	struct hs_u64map wanted = {};
@@ -61,7 +86,8 @@ static void sort_pages(const struct maker *maker, GArray *held, GArray *missing)
 			      : pages[end] == pages[end - 1] + HS_PAGE &&
 					!hs_memory_image_mapping_at(maker->image, pages[end]));)
 			end++;
-		bool is_whole = filled->len <= WHOLE_PAGES || end - first <= WHOLE_MAPPING_PAGES;
+		bool is_whole = filled->len <= WHOLE_PAGES ||
+				end - first <= most_whole_pages(mapping, running);
 
 		for (u32 i = first; i < end; i++)
 			g_array_append_vals(

@@ -111,17 +111,36 @@ u64 hs_memory_image_room_near(const struct hs_memory_image *image, u64 address, 
 	return best;
 }
 
+static bool is_as_copied(const struct hs_memory_image *image, u64 address)
+{
+	return !g_hash_table_contains(image->changed, KEY(address & -HS_PAGE)) &&
+	       !is_in(image->zeroed, address);
+}
+
+/* Reads as much of the copy at once as it can. Returns how much that was. */
+static u64 read_copy(const struct hs_memory_image *image, u64 address, void *bytes, u64 size)
+{
+	u64 end = address;
+
+	while (end < address + size && is_as_copied(image, end))
+		end = (end + HS_PAGE) & -HS_PAGE;
+	return end == address
+		       ? 0
+		       : hs_remote_read(image->copy, address, bytes, MIN(size, end - address));
+}
+
 void hs_memory_image_read(const struct hs_memory_image *image, u64 address, void *bytes, u64 size)
 {
 	for (u64 done = 0, part; done < size; done += part) {
 		u64 at = address + done;
 		const u8 *page = g_hash_table_lookup(image->changed, KEY(at & -HS_PAGE));
 
+		if ((part = read_copy(image, at, (u8 *)bytes + done, size - done)))
+			continue;
 		part = MIN(size - done, HS_PAGE - at % HS_PAGE);
 		if (page)
 			memcpy((u8 *)bytes + done, page + at % HS_PAGE, part);
-		else if (is_in(image->zeroed, at) ||
-			 !hs_remote_read(image->copy, at, (u8 *)bytes + done, part))
+		else
 			memset((u8 *)bytes + done, 0, part);
 	}
 }

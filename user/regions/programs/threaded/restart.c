@@ -47,19 +47,17 @@ static int intercept(struct hs_memory_image *image, const struct hs_mapping *map
 					     hs_memory_image_room_near(image, code.address, room) };
 	GArray *threads = snapshot->copy.registers;
 
-	if (room) {
-		hs_arch_find_entries(&code);
-		for (int role = 0; role <= ENGINE_END; role++)
-			*hs_u64map_at(&code.entries, snapshot->job->addresses[role]) = 1;
-		hs_arch_intercept_syscalls(&code, &stubs, (struct engine_registers *)threads->data,
-					   threads->len);
-	}
+	for (int role = 0; role <= ENGINE_END; role++)
+		*hs_u64map_at(&code.entries, snapshot->job->addresses[role]) = 1;
+	bool has_calls = hs_arch_intercept_syscalls(
+		&code, &stubs, (struct engine_registers *)threads->data, threads->len);
 	bool has_failed = stubs.code.size && (!stubs.address || stubs.has_failed);
 
 	if (stubs.code.size && !has_failed)
 		add_own(image, stubs.address, stubs.code.data, stubs.code.size);
 	hs_buffer_release(&stubs.code);
-	hs_memory_image_write(image, code.address, code.bytes, code.size);
+	if (has_calls)
+		hs_memory_image_write(image, code.address, code.bytes, code.size);
 	return has_failed ? hs_fail(err, ENOSPC, NULL,
 				    "there is no room near its code to take over system calls")
 			  : 0;
@@ -149,6 +147,18 @@ static void mark_changing_code(const struct hs_restart *restart)
 	}
 }
 
+static void read_pages(const struct hs_memory_image *image, const GArray *addresses, u8 *bytes)
+{
+	const u64 *all = (const u64 *)addresses->data;
+
+	for (u32 first = 0, end = 0; first < addresses->len; first = end) {
+		while (end < addresses->len && all[end] - all[first] == (end - first) * HS_PAGE)
+			end++;
+		hs_memory_image_read(image, all[first], bytes + first * HS_PAGE,
+				     (end - first) * HS_PAGE);
+	}
+}
+
 int hs_restart_write(const struct hs_restart *restart, const char *path, u64 *passes_offset,
 		     struct hs_err *err)
 {
@@ -169,11 +179,10 @@ int hs_restart_write(const struct hs_restart *restart, const char *path, u64 *pa
 	g_autofree struct hs_window_page *pages = g_new0(struct hs_window_page, held->len);
 	g_autofree u8 *bytes = g_malloc_n(held->len, HS_PAGE);
 
+	read_pages(restart->image, held, bytes);
 	for (u32 i = 0; i < held->len; i++) {
 		pages[i].address = g_array_index(held, u64, i);
 		pages[i].contents = bytes + i * HS_PAGE;
-		hs_memory_image_read(restart->image, pages[i].address, bytes + i * HS_PAGE,
-				     HS_PAGE);
 		pages[i].has_data = !hs_is_zero(pages[i].contents, HS_PAGE);
 		g_hash_table_insert(by_address, GSIZE_TO_POINTER(pages[i].address), &pages[i]);
 	}

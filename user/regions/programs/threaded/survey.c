@@ -30,7 +30,7 @@ void hs_survey_release(struct hs_survey *survey)
 	g_clear_pointer(&survey->window.loose_lines, g_array_unref);
 }
 
-/* It holds just the pages that differ from the copy, which include all code. */
+/* It holds just the code, and the pages that differ from the copy. */
 static int write_scout(const struct hs_survey_request *request,
 		       const struct hs_threads_snapshot *snapshot, struct hs_memory_image *image,
 		       struct hs_window *empty, struct hs_err *err)
@@ -44,6 +44,10 @@ static int write_scout(const struct hs_survey_request *request,
 	g_hash_table_iter_init(&iterator, image->changed);
 	while (g_hash_table_iter_next(&iterator, &address, NULL))
 		g_array_append_vals(held, &(u64){ GPOINTER_TO_SIZE(address) }, 1);
+	hs_for_each(const struct hs_mapping, mapping, image->mappings)
+		for (u64 at = mapping->start; mapping->is_executable && at < mapping->end;
+		     at += HS_PAGE)
+			g_array_append_val(held, at);
 	return hs_restart_write(&(struct hs_restart){ .image = image,
 						      .registers = snapshot->copy.registers,
 						      .held = held,
