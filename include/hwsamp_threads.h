@@ -42,7 +42,8 @@ struct threads_thread {
 	__u64 thread_pointer;
 	__u64 tid_address; /* that is cleared when it exits; or 0 */
 	__u32 tid; /* 0 if the entry is free */
-	__u32 unused;
+	__u32 batch; /* where the probe counts, if the thread started in the program */
+	__u64 unused[5]; /* so that each has a cache line */
 };
 
 struct threads_state {
@@ -57,7 +58,7 @@ struct threads_state {
 	__u64 heap_end, new_memory;
 	__u64 next_freed;
 	struct threads_range freed[THREADS_FREED_RANGES];
-	struct threads_thread threads[THREADS_MOST];
+	struct threads_thread threads[THREADS_MOST] __attribute__((aligned(ENGINE_LINE)));
 };
 
 /*

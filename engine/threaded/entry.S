@@ -1,9 +1,9 @@
 /* The ways into and out of the runtime. hwsamp_threads.h and runtime.h give the layouts. */
 	.set PC, 128; .set FLAGS, 136; .set THREAD_POINTER, 144; .set FXSAVE, 160
-	.set UPPER_HALVES, 672
+	.set UNUSED, 152; .set UPPER_HALVES, 672
 	.set SYS_CLONE, 56; .set SYS_EXIT, 60; .set SYS_ARCH_PRCTL, 158; .set SYS_FUTEX, 202
 	.set SYS_RT_SIGRETURN, 15
-	.set WAIT, 128; .set WAKE, 129; .set SET_FS, 0x1002
+	.set WAIT, 128; .set WAKE, 129; .set SET_GS, 0x1001; .set SET_FS, 0x1002
 
 	.globl clone_at_boot, clone_from_frame, release, leave_thread, leave_handler
 	.section .entry, "ax"
@@ -35,6 +35,7 @@ released:
 
 	/* From the registers at %rbx. Only below the red zone does it use the thread's stack. */
 resume:	mov $SET_FS, %edi; mov THREAD_POINTER(%rbx), %rsi; mov $SYS_ARCH_PRCTL, %eax; syscall
+	mov $SET_GS, %edi; lea UNUSED(%rbx), %rsi; mov $SYS_ARCH_PRCTL, %eax; syscall
 	fxrstor64 FXSAVE(%rbx)
 	xor %eax, %eax
 	mov $32, %ecx
@@ -79,9 +80,12 @@ clone_at_boot:
 
 clone_from_frame:
 	mov %rdx, %r8
+	mov %rcx, %r9
 	mov $SYS_CLONE, %eax; syscall
-	test %rax, %rax; jz leave_call
+	test %rax, %rax; jz 1f
 	ret
+1:	mov $SET_GS, %edi; mov %r9, %rsi; mov $SYS_ARCH_PRCTL, %eax; syscall
+	jmp leave_call
 
 leave_thread:
 	test %rdi, %rdi; jz 1f

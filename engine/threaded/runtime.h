@@ -80,7 +80,7 @@ static inline long wait_a_slice(const __u32 *word, __u32 value, long ns)
 
 /* entry.S. The first two return to the parent what clone does. */
 long clone_at_boot(long flags, const struct engine_registers *registers, struct threads_boot *boot);
-long clone_from_frame(long flags, struct frame *frame, __u64 thread_pointer);
+long clone_from_frame(long flags, struct frame *frame, __u64 thread_pointer, __u32 *batch);
 __attribute__((noreturn)) void release(const struct engine_registers *registers,
 				       struct threads_boot *boot);
 /* Clears and wakes @tid_address, after which the thread's stack may be another's. */

@@ -40,7 +40,7 @@ struct threads_thread *this_thread(void)
 	park();
 }
 
-static __u32 add_thread(__u64 thread_pointer, __u64 tid_address)
+static struct threads_thread *add_thread(__u64 thread_pointer, __u64 tid_address)
 {
 	struct threads_thread *at = STATE->threads;
 
@@ -48,10 +48,12 @@ static __u32 add_thread(__u64 thread_pointer, __u64 tid_address)
 	while (at->tid)
 		if (++at == STATE->threads + THREADS_MOST)
 			end_program(false);
-	*at = (struct threads_thread){ thread_pointer, tid_address, ++STATE->last_tid, 0 };
+	*at = (struct threads_thread){ .thread_pointer = thread_pointer,
+				       .tid_address = tid_address,
+				       .tid = ++STATE->last_tid };
 	ADD(STATE->alive, 1);
 	unlock();
-	return at->tid;
+	return at;
 }
 
 long start_thread(const struct frame *frame)
@@ -63,7 +65,9 @@ long start_thread(const struct frame *frame)
 		park();
 	__u64 thread_pointer =
 		flags & CLONE_SETTLS ? frame->arguments[4] : this_thread()->thread_pointer;
-	__u32 tid = add_thread(thread_pointer, flags & CLONE_CHILD_CLEARTID ? child_tid : 0);
+	struct threads_thread *thread =
+		add_thread(thread_pointer, flags & CLONE_CHILD_CLEARTID ? child_tid : 0);
+	__u32 tid = thread->tid;
 	struct frame *copy = (struct frame *)(stack - RED_ZONE) - 1;
 
 	if (flags & CLONE_PARENT_SETTID)
@@ -72,7 +76,8 @@ long start_thread(const struct frame *frame)
 		*(__u32 *)child_tid = tid;
 	copy_bytes((__u64)copy, (__u64)frame, sizeof(*copy));
 	/* In gem5 a thread that was just joined may not have left its core yet. */
-	for (int i = 0; clone_from_frame(THREAD_FLAGS | CLONE_SETTLS, copy, thread_pointer) < 0;
+	for (int i = 0; clone_from_frame(THREAD_FLAGS | CLONE_SETTLS, copy, thread_pointer,
+					 &thread->batch) < 0;
 	     i++)
 		if (i == MOST_TRIES)
 			end_program(false);

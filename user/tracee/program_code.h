@@ -93,6 +93,8 @@ bool hs_arch_hide_valgrind_requests(u8 *code, size_t size);
 bool hs_arch_is_padding(const u8 *code, size_t size);
 
 #define HS_PROBE_INSTRUCTIONS 8
+#define HS_SHARED_PROBE_INSTRUCTIONS 4
+#define HS_SHARED_PASS_OFFSET 10 /* in a shared probe, of what runs once for each batch */
 
 /*
  * Counts a pass, exits at the last, and runs @copies copies of @size bytes of @code from @start,
@@ -100,7 +102,11 @@ bool hs_arch_is_padding(const u8 *code, size_t size);
  */
 struct hs_probe {
 	u64 passes; /* where the count is, with a spare word after it; 0 to count nothing */
-	bool is_shared; /* by threads. It then changes the flags, all but the carry */
+	/*
+	 * If not 0, threads share the count. Each then adds only one pass in this many, which it
+	 * counts in a word of its own at %gs:0. That changes the flags, all but the carry.
+	 */
+	u32 batch;
 	const u8 *code;
 	u64 start;
 	u32 size, copies;

@@ -181,8 +181,8 @@ bool hs_programs_can_retry(const struct hs_programs *programs)
 	u32 missing = hs_programs_missing(programs);
 
 	/* One that is missing on its own has had the last try's treatment already. */
-	return missing && programs->captures < MOST_CAPTURES - (missing == 1 &&
-								!has_threads(&programs->request));
+	return missing && programs->captures + (missing == 1 && !has_threads(&programs->request)) <
+				  MOST_CAPTURES;
 }
 
 int hs_programs_capture_from(struct hs_programs *programs, struct hs_child *child,

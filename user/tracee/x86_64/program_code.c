@@ -151,8 +151,12 @@ static void emit_count(struct hs_assembly *out, u64 passes)
 	hs_arch_emit_exit_stub(out);
 }
 
-static void emit_shared_count(struct hs_assembly *out, u64 passes)
+static void emit_shared_count(struct hs_assembly *out, u64 passes, u32 batch)
 {
+	EMIT(out, "\x65\xff\x0c\x25\0\0\0\0"); /* decl %gs:0 */
+	EMIT(out, "\x79\x24"); /* jns past the exit */
+	EMIT(out, "\x65\xc7\x04\x25\0\0\0\0"); /* movl $batch - 1, %gs:0 */
+	hs_buffer_integer(&out->code, batch - 1, 4);
 	EMIT(out, "\xf0\x48\xff\x0d"); /* lock decq passes */
 	emit_distance(out, passes, 0);
 	EMIT(out, "\x79\x0e"); /* jns past the exit */
@@ -226,8 +230,10 @@ void hs_arch_emit_probe(struct hs_assembly *out, const struct hs_probe *probe)
 	struct hs_assembly trial = { .address = head };
 
 	emit_copy(&trial, &(struct copy){ probe, offsets, head, head });
-	if (probe->passes)
-		(probe->is_shared ? emit_shared_count : emit_count)(out, probe->passes);
+	if (probe->batch)
+		emit_shared_count(out, probe->passes, probe->batch);
+	else if (probe->passes)
+		emit_count(out, probe->passes);
 	for (u32 i = 0; i < probe->copies; i++) {
 		u64 address = out->address + out->code.size;
 

@@ -238,8 +238,8 @@ static int make_with_probe(struct maker *maker, const struct hs_probe_place *pla
 	if (place->marks_start && maker->survey.counts[ENGINE_START] > 0)
 		job->markers[ENGINE_START] =
 			(struct hs_program_marker){ probe->address, before + 1 };
-	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * (double)(passes - before) /
-			   (double)count.instructions;
+	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * place->batch *
+			   (double)(passes - before) / (double)count.instructions;
 	job->is_done = !place->marks_start || before < passes;
 	ret = hs_program_set_passes(maker->path, offset, passes, err);
 	if (!ret)

@@ -9,6 +9,8 @@
 #define SPIN_REACH 64
 #define NEAR 4096
 /* Costs are shares of the region's time. */
+#define ATOMIC_INSTRUCTIONS 100 /* take as long as a count that moves between cores */
+#define COARSENESS 0.25 /* of a batch for each thread, by which an interleaving moves the end */
 #define UNROLLING_COST 0.01 /* of the most bytes, to the branch predictor and the caches */
 #define MOVING_COST 0.001
 #define DISTANCE_COST 0.01 /* code far from the marker may be another thread's, in another run */
@@ -60,25 +62,55 @@ static double passes(const struct chooser *chooser, const struct hs_probe_place 
 				  executions(chooser, place->address + place->size, from, to));
 }
 
-static void consider(struct chooser *chooser, struct hs_probe_place place)
+static double length_of(const struct hs_survey *survey)
 {
-	const u64 *instructions = chooser->survey->instructions;
-	u64 start = chooser->markers[ENGINE_START], end = chooser->markers[ENGINE_END];
-	double count = passes(chooser, &place, ENGINE_AT_START, ENGINE_AT_END);
-	double cost = HS_SHARED_PROBE_INSTRUCTIONS * count /
-		      (double)MAX(instructions[ENGINE_AT_END] - instructions[ENGINE_AT_START], 1);
+	return (double)MAX(
+		survey->instructions[ENGINE_AT_END] - survey->instructions[ENGINE_AT_START], 1);
+}
+
+/*
+ * The boundaries move to the next full batch, which must come soon. Each thread may also be left
+ * with part of one, so there must be passes to spare.
+ */
+static void choose_batch(const struct chooser *chooser, struct hs_probe_place *place)
+{
+	double threads = chooser->survey->registers->len;
+	double at_start = passes(chooser, place, ENGINE_AT_START, ENGINE_AFTER_START);
+	double cheapest =
+		sqrt(COARSENESS * threads * length_of(chooser->survey) / ATOMIC_INSTRUCTIONS);
+	double batch = passes(chooser, place, ENGINE_AT_START, ENGINE_AT_END) / cheapest;
 
 	/* With one marker for both, no interleaving can put the end before the start. */
-	place.marks_start = passes(chooser, &place, ENGINE_AT_START, ENGINE_AFTER_START) >= 1;
-	if (place.address != end || place.copies > 1) {
-		/* The boundaries move to the next pass, which must come soon. */
-		if (count < 1 || passes(chooser, &place, ENGINE_AT_END, ENGINE_AFTER_END) < 1 ||
-		    (!place.marks_start && (start == end || start - place.address < place.size)))
-			return;
-		cost += MOVING_COST + 0.25 / count +
-			UNROLLING_COST * (place.copies - 1) * place.size / MOST_UNROLLED_BYTES +
-			DISTANCE_COST * (place.address - end + NEAR > 2 * NEAR);
-	}
+	place->marks_start = at_start >= 1;
+	batch = MIN(batch, passes(chooser, place, ENGINE_AT_END, ENGINE_AFTER_END));
+	batch = MIN(batch, passes(chooser, place, ENGINE_AT_END, ENGINE_AT_TAIL) / (4 * threads));
+	place->batch = (u32)MAX(place->marks_start ? MIN(batch, at_start) : batch, 1);
+}
+
+static double cost_of(const struct chooser *chooser, const struct hs_probe_place *place)
+{
+	double count = MAX(passes(chooser, place, ENGINE_AT_START, ENGINE_AT_END), 1);
+	double batches = count / place->batch;
+
+	return (HS_SHARED_PROBE_INSTRUCTIONS * count + ATOMIC_INSTRUCTIONS * batches) /
+		       length_of(chooser->survey) +
+	       COARSENESS * chooser->survey->registers->len / batches;
+}
+
+static void consider(struct chooser *chooser, struct hs_probe_place place)
+{
+	u64 start = chooser->markers[ENGINE_START], end = chooser->markers[ENGINE_END];
+
+	if (passes(chooser, &place, ENGINE_AT_END, ENGINE_AFTER_END) < 1 ||
+	    (place.address == end && place.copies == 1))
+		return;
+	choose_batch(chooser, &place);
+	if (!place.marks_start && (start == end || start - place.address < place.size))
+		return;
+	double cost = cost_of(chooser, &place) + MOVING_COST +
+		      UNROLLING_COST * (place.copies - 1) * place.size / MOST_UNROLLED_BYTES +
+		      DISTANCE_COST * (place.address - end + NEAR > 2 * NEAR);
+
 	g_array_append_vals(chooser->candidates, &(struct candidate){ place, cost }, 1);
 }
 
@@ -96,7 +128,8 @@ static void consider_block(struct chooser *chooser, const struct hs_window_block
 		return;
 	for (u32 copies = 2; copies <= MIN(MOST_COPIES, MOST_UNROLLED_BYTES / loop_size);
 	     copies *= 2)
-		consider(chooser, (struct hs_probe_place){ head, loop_size, copies, false });
+		consider(chooser, (struct hs_probe_place){
+					  .address = head, .size = loop_size, .copies = copies });
 }
 
 /* Sets the size of one that is no loop. */
@@ -151,7 +184,7 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 	find_candidates(&chooser);
 	/* A counter has been there, so it is known to fit. */
 	*direct = (struct hs_probe_place){ .address = markers[ENGINE_END], .copies = 1 };
-	direct->marks_start = passes(&chooser, direct, ENGINE_AT_START, ENGINE_AFTER_START) >= 1;
+	choose_batch(&chooser, direct);
 	while (direct->size < HS_JUMP_BYTES)
 		direct->size +=
 			hs_arch_decode_at(chooser.code.bytes + (direct->address + direct->size -
@@ -159,13 +192,11 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 					  LONGEST_BLOCK, 0)
 					.size
 				?: HS_JUMP_BYTES;
-	for (u32 i = 0; i < candidates->len && !best->address; i++) {
-		struct hs_probe_place place = g_array_index(candidates, struct candidate, i).place;
-
-		if (place.address == direct->address && place.copies == 1)
+	hs_for_each(struct candidate, candidate, candidates) {
+		if (best->address || candidate->cost >= cost_of(&chooser, direct))
 			break;
-		if (fits(&chooser, &place))
-			*best = place;
+		if (fits(&chooser, &candidate->place))
+			*best = candidate->place;
 	}
 	hs_mapped_code_release(&chooser.code);
 }
@@ -180,10 +211,10 @@ bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *
 	struct hs_assembly stub = { .address = room + HS_PAGE },
 			   jump = { .address = place->address };
 
-	placed->address = stub.address;
+	placed->address = stub.address + HS_SHARED_PASS_OFFSET;
 	placed->probe = (struct hs_probe){
 		.passes = room,
-		.is_shared = true,
+		.batch = place->batch,
 		.code = code,
 		.start = place->address,
 		.size = place->size,

@@ -1,17 +1,16 @@
 /*
- * Chooses where a threaded program counts its way to the end. That takes an atomic instruction, so
- * it must be rare, which the region's own marker seldom is. Code that runs now and then beside the
- * marker takes its place: an outer loop, or a loop that is unrolled for the purpose.
+ * Chooses where a threaded program counts its way to the end. The count must be cheap, which at the
+ * region's own marker it seldom is, and yet fine enough for any interleaving. Code that runs beside
+ * the marker may take its place: an outer loop, or a loop that is unrolled for the purpose.
  */
 #pragma once
 
 #include "regions/programs/threaded/survey.h"
 
-#define HS_SHARED_PROBE_INSTRUCTIONS 4
-
 struct hs_probe_place {
 	u64 address; /* 0 if there is none */
 	u32 size, copies; /* of the code that the probe runs */
+	u32 batch; /* as in struct hs_probe */
 	bool marks_start; /* as well as the end */
 };
 
@@ -21,7 +20,7 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 		     struct hs_probe_place *direct);
 
 struct hs_placed_probe {
-	u64 address;
+	u64 address; /* that runs once for each batch */
 	struct hs_probe probe;
 };
 

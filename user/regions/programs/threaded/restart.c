@@ -66,7 +66,7 @@ static int intercept(struct hs_memory_image *image, const struct hs_mapping *map
 static void add_state(struct hs_memory_image *image, const struct hs_threads_snapshot *snapshot)
 {
 	const struct hs_threads_copy *copy = &snapshot->copy;
-	g_autofree struct threads_state *state = g_new0(struct threads_state, 1);
+	struct threads_state *state = g_aligned_alloc0(1, sizeof(*state), ENGINE_LINE);
 
 	state->alive = copy->threads->len;
 	state->pid = copy->pid;
@@ -80,6 +80,7 @@ static void add_state(struct hs_memory_image *image, const struct hs_threads_sna
 		state->last_tid = MAX(state->last_tid, state->threads[i].tid);
 	}
 	add_own(image, THREADS_STATE, state, sizeof(*state));
+	g_aligned_free(state);
 }
 
 int hs_restart_prepare(struct hs_memory_image *image, struct hs_threads_snapshot *snapshot,

@@ -84,6 +84,7 @@ static void add_thread(const struct reader *reader, const u8 *payload)
 	memcpy(&registers, payload, sizeof(registers));
 	while (same && native[same].thread_pointer != registers.thread_pointer)
 		same--;
+	registers.unused = 0; /* the probe counts there */
 	hs_arch_keep_float_modes(&registers, &native[same]);
 	g_array_append_val(reader->survey->registers, registers);
 }
