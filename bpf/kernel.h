@@ -57,8 +57,19 @@ struct signal_struct {
 	} RELOCATED live;
 } RELOCATED;
 
+struct mm_struct {
+	unsigned long start_stack;
+} RELOCATED;
+
+struct thread_struct {
+	unsigned long fsbase;
+} RELOCATED;
+
 struct task_struct {
+	unsigned int __state, flags;
 	int pid, tgid;
+	struct mm_struct *mm;
+	struct thread_struct thread;
 	struct signal_struct *signal;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

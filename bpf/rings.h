@@ -40,21 +40,27 @@ static __always_inline void count_loss(void)
  * By default the kernel wakes the reader for each record that finds the ring empty. The reader
  * drains on a timer anyway, so it is woken only by the record that fills the first quarter.
  */
-static __always_inline void send_record(void *record, __u64 size)
+static __always_inline __u64 wakeup_for(void *ring, __u64 size)
+{
+	__u64 unread = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	__u64 quarter = bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 4;
+	/* The ring adds a header of its own. */
+	bool fills_quarter = unread < quarter && unread + size + BPF_RINGBUF_HDR_SZ >= quarter;
+
+	return fills_quarter ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void *own_ring(void)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 
-	if (ring) {
-		__u64 unread = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-		__u64 quarter = bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 4;
-		/* The ring adds a header of its own. */
-		bool fills_quarter =
-			unread < quarter && unread + size + BPF_RINGBUF_HDR_SZ >= quarter;
+	return bpf_map_lookup_elem(&rings, &cpu);
+}
 
-		if (!bpf_ringbuf_output(ring, record, size,
-					fills_quarter ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-			return;
-	}
-	count_loss();
+static __always_inline void send_record(void *record, __u64 size)
+{
+	void *ring = own_ring();
+
+	if (!ring || bpf_ringbuf_output(ring, record, size, wakeup_for(ring, size)))
+		count_loss();
 }

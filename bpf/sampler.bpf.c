@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "ids.h"
-#include "rings.h"
+#include "stacks.h"
 
 #define EFLAGS_EXACT (1UL << 3) /* the kernel's PERF_EFLAGS_EXACT */
 #define THROTTLED (~0ULL) /* the kernel's MAX_INTERRUPTS */
@@ -14,6 +14,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 const volatile bool wants_branches;
 const volatile bool wants_memory;
+const volatile __u32 streams_with_stacks; /* a bit for each */
 const volatile bool filters_cgroup;
 const volatile bool has_several_streams;
 
@@ -112,6 +113,8 @@ int on_overflow(struct bpf_perf_event_data *context)
 		branch_bytes = 0; /* an error: this event has no branch stack */
 	sample->branch_count = branch_bytes / sizeof(struct hwsamp_branch);
 	sample->header.size = sizeof(*sample) + branch_bytes;
+	if (streams_with_stacks && streams_with_stacks >> sample->stream & 1)
+		send_stack(context, &sample->header);
 	send_record(record, sizeof(*sample) + branch_bytes);
 	return 0;
 }

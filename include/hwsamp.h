@@ -24,6 +24,9 @@ enum hwsamp_record_type {
 	HWSAMP_RECORD_SAMPLE,
 	HWSAMP_RECORD_TASK,
 	HWSAMP_RECORD_REUSE,
+	HWSAMP_RECORD_CALLERS,
+	HWSAMP_RECORD_STACK_PAGE,
+	HWSAMP_RECORD_WAKEUP, /* only a header; sent by BPF when a blocked task becomes runnable */
 };
 
 struct hwsamp_header {
@@ -57,6 +60,34 @@ struct hwsamp_sample {
 	__u64 data_source; /* union perf_mem_data_src */
 	__u32 stream; /* of the counter that overflowed */
 	__u32 branch_count; /* this many struct hwsamp_branch follow, newest first */
+};
+
+/*
+ * A sample's call stack comes just before it in the ring, with the same time: one struct
+ * hwsamp_callers, and then pages of the user stack in ascending order. A page that is not in memory
+ * is left out. So is all that would fill the last eighth of the ring, which is kept for samples.
+ */
+#define HWSAMP_CALLERS_USER (1U << 0) /* a flag: the task has user registers */
+#define HWSAMP_CALLERS_64_BIT (1U << 1)
+#define HWSAMP_MAX_KERNEL_CHAIN 127
+#define HWSAMP_MAX_USER_CHAIN 1024
+#define HWSAMP_STACK_PAGE_BYTES 4096
+#define HWSAMP_MAX_STACK_BYTES (1U << 20)
+/* Copied of a stack whose end is not known, as a coroutine's; unless its memory ends first. */
+#define HWSAMP_UNKNOWN_STACK_BYTES (64U << 10)
+
+/* Each chain begins where its code was interrupted, and goes on with return addresses. */
+struct hwsamp_callers {
+	struct hwsamp_header header;
+	__u64 registers[17]; /* as DWARF numbers them: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8...
+			      */
+	__u32 kernel_count, user_count; /* so many addresses follow; the user's by frame pointers */
+};
+
+struct hwsamp_stack_page {
+	struct hwsamp_header header;
+	__u64 address; /* a multiple of its size */
+	__u8 bytes[HWSAMP_STACK_PAGE_BYTES]; /* those below the stack pointer mean nothing */
 };
 
 #define HWSAMP_TASK_MOVES_PROCESS (1U << 0) /* a flag: its other threads change cgroup too */
@@ -158,7 +189,8 @@ struct hwsamp_counter {
 	__u64 config, config1, config2;
 	__u64 period;
 	__u64 branch_sample_type; /* 0 for no branch stacks */
-	__u64 reserved[4];
+	__u64 reserved[3];
+	__u64 stack_bytes; /* to copy at most, up to HWSAMP_MAX_STACK_BYTES; 0 for no call stacks */
 };
 
 #define HWSAMP_MAX_ACCESS_EVENTS 6 /* loads and stores, on three kinds of core */
@@ -197,6 +229,8 @@ struct hwsamp_watch {
 #define HWSAMP_IOC_REVIVE _IO(HWSAMP_IOC_MAGIC, 7)
 
 _Static_assert(sizeof(struct hwsamp_sample) == 72, "ABI");
+_Static_assert(sizeof(struct hwsamp_callers) == 168, "ABI");
+_Static_assert(sizeof(struct hwsamp_stack_page) == 4128, "ABI");
 _Static_assert(sizeof(struct hwsamp_task) == 56, "ABI");
 _Static_assert(sizeof(struct hwsamp_reuse) == 96, "ABI");
 _Static_assert(sizeof(struct hwsamp_watch) == 160, "ABI");

@@ -54,6 +54,10 @@ int hwsamp_counter_add(struct hwsamp_client *client, const struct hwsamp_counter
 int hwsamp_counters_revive(struct hwsamp_client *client);
 void hwsamp_counters_run(struct hwsamp_client *client, bool running);
 
+/* stack.c: NMI-safe. For the sample that has @header, and is sent next. */
+void hwsamp_send_stack(struct hwsamp_ring *ring, const struct hwsamp_header *header,
+		       struct pt_regs *regs, u64 most_bytes);
+
 /* sampler.c: both are NMI-safe. */
 void hwsamp_fill_header(const struct hwsamp_client *client, struct hwsamp_header *header, u16 type,
 			u16 size);

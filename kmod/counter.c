@@ -26,6 +26,7 @@ static bool is_valid(const struct hwsamp_counter *request)
 	return (on_cpu || on_task) && request->period && request->period <= most &&
 	       (request->flags & PRIVILEGE_FLAGS) && !(request->flags & ~HWSAMP_COUNT_FLAGS) &&
 	       request->precise_ip <= 3 && request->branch_sample_type < PERF_SAMPLE_BRANCH_MAX &&
+	       request->stack_bytes <= HWSAMP_MAX_STACK_BYTES &&
 	       !memchr_inv(request->reserved, 0, sizeof(request->reserved));
 }
 

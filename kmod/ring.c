@@ -94,6 +94,15 @@ void *hwsamp_ring_reserve(struct hwsamp_ring *ring, u16 size)
 	return ring->data + offset;
 }
 
+void *hwsamp_ring_reserve_spare(struct hwsamp_ring *ring, u16 size)
+{
+	/* Twice its size, for the padding. */
+	if (local_read(&ring->writers) ||
+	    bytes_unread(ring, READ_ONCE(ring->head)) + 2 * size > ring->size / 8 * 7)
+		return NULL;
+	return hwsamp_ring_reserve(ring, size);
+}
+
 void hwsamp_ring_commit(struct hwsamp_ring *ring)
 {
 	bool reader_was_wanted = hwsamp_ring_wants_reader(ring);
@@ -106,4 +115,10 @@ void hwsamp_ring_commit(struct hwsamp_ring *ring)
 		irq_work_queue(&ring->wake_work);
 	barrier();
 	local_dec(&ring->writers);
+}
+
+void hwsamp_ring_commit_less(struct hwsamp_ring *ring, u16 unused)
+{
+	ring->reserved_head -= unused;
+	hwsamp_ring_commit(ring);
 }

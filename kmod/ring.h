@@ -33,6 +33,10 @@ bool hwsamp_ring_wants_reader(const struct hwsamp_ring *ring);
  * bytes, to be committed; or NULL, having counted the loss.
  */
 void *hwsamp_ring_reserve(struct hwsamp_ring *ring, u16 size);
+/* The same for a record whose absence is no loss, and which must leave an eighth of the ring. */
+void *hwsamp_ring_reserve_spare(struct hwsamp_ring *ring, u16 size);
 void hwsamp_ring_commit(struct hwsamp_ring *ring);
+/* Commits only the first bytes of the room, and gives @unused back. */
+void hwsamp_ring_commit_less(struct hwsamp_ring *ring, u16 unused);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The overflow handler. It runs in NMI context: no locks, no allocation, no user memory. */
+/* The overflow handler. It runs in NMI context: no locks, no allocation, no waiting for a page. */
 #include <linux/cgroup.h>
 #include <linux/timekeeping.h>
 
@@ -67,6 +67,7 @@ void hwsamp_on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	u32 branch_count = count_branches(event, data);
 	u16 size = sizeof(struct hwsamp_sample) + branch_count * sizeof(struct hwsamp_branch);
 	struct hwsamp_sample *sample;
+	struct hwsamp_header header;
 
 	if (!READ_ONCE(source->client->running) || !is_wanted(source->client))
 		return;
@@ -78,17 +79,20 @@ void hwsamp_on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	/* Hardware events ignore exclude_idle. Only a sample can tell of a throttling, though. */
 	if (is_idle_task(current) && !hwsamp_is_throttled(event))
 		return;
+	hwsamp_fill_header(source->client, &header, HWSAMP_RECORD_SAMPLE, size);
+	if (source->request.stack_bytes)
+		hwsamp_send_stack(ring, &header, regs, source->request.stack_bytes);
 	sample = hwsamp_ring_reserve(ring, size);
 	if (!sample)
 		return;
 
 	*sample = (struct hwsamp_sample){
+		.header = header,
 		.ip = instruction_pointer(regs),
 		.period = data->period,
 		.stream = source->request.stream,
 		.branch_count = branch_count,
 	};
-	hwsamp_fill_header(source->client, &sample->header, HWSAMP_RECORD_SAMPLE, size);
 #ifdef PERF_EFLAGS_EXACT
 	if (regs->flags & PERF_EFLAGS_EXACT)
 		sample->header.flags |= HWSAMP_SAMPLE_EXACT;

@@ -49,10 +49,12 @@ static GBytes *frame(const u8 *data, size_t size)
 	return g_bytes_new_take(file.data, file.size);
 }
 
-static void print_event(void *out, const struct hs_event *event,
+static FILE *nowhere;
+
+static void print_event(void *profile, const struct hs_event *event,
 			const struct hs_attribution *attribution)
 {
-	hs_event_print(out, event, attribution);
+	hs_event_print(nowhere, profile, event, attribution);
 }
 
 /* Takes @input. Returns false if it is refused. */
@@ -61,12 +63,12 @@ static bool report_on(struct hs_input *input, u64 *samples)
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = hs_aggregator_of_input(
 		input, &(struct hs_aggregator_options){ .finds_phases = true });
 	struct hs_report report = { .aggregator = aggregator, .rows = 10 };
-	static FILE *nowhere;
 	struct hs_err err;
 
 	nowhere = nowhere ?: fopen("/dev/null", "we");
 	hs_top_down_attach(aggregator, 0);
-	hs_aggregator_observe(aggregator, (struct hs_observer){ nowhere, .event = print_event });
+	hs_aggregator_observe(aggregator,
+			      (struct hs_observer){ aggregator->profile, .event = print_event });
 	if (hs_aggregator_finish(aggregator, &err))
 		return false;
 	hs_report_print(nowhere, &report);

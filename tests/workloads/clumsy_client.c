@@ -90,6 +90,8 @@ static void add_bad_counters(void)
 	EXPECT_WITH(HWSAMP_IOC_ADD_COUNTER, good_counter, config = PERF_COUNT_SW_PAGE_FAULTS,
 		    EINVAL);
 	EXPECT_WITH(HWSAMP_IOC_ADD_COUNTER, good_counter, reserved[0] = 1, EINVAL);
+	EXPECT_WITH(HWSAMP_IOC_ADD_COUNTER, good_counter, stack_bytes = HWSAMP_MAX_STACK_BYTES + 1,
+		    EINVAL);
 	on_task.cpu = -1;
 	EXPECT_WITH(HWSAMP_IOC_ADD_COUNTER, on_task, tid = 0x7fffffff, ESRCH);
 	EXPECT(ioctl(fd, HWSAMP_IOC_WATCH, &no_watch), EINVAL);

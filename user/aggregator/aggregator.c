@@ -9,8 +9,11 @@
 #include "capture/feeds/kernel_symbols.h"
 #include "capture/host/running_kernel.h"
 #include "profile/main_event.h"
+#include "profile/switches.h"
+#include "profile/unwinder.h"
 
 #define BATCH_EVENTS 256
+#define MOST_LIVE_STACK_NODES (2 << 20) /* some 200 MB */
 #define PRUNING_INTERVAL_NS HS_NS_PER_S
 
 static struct hs_aggregator *create(const struct hs_aggregator_options *options,
@@ -58,6 +61,8 @@ struct hs_aggregator *hs_aggregator_of_capture(struct hs_capture *capture,
 		create(options, options->lacks_code ? HS_CODE_RECORDED : HS_CODE_LIVE);
 
 	aggregator->capture = capture;
+	aggregator->profile->stacks.skips_tree = aggregator->profile->skips_vectors;
+	aggregator->profile->stacks.most_nodes = MOST_LIVE_STACK_NODES;
 	aggregator->profile->images.open_kernel = hs_kernel_symbols_open;
 	return aggregator;
 }
@@ -87,6 +92,8 @@ void hs_aggregator_free(struct hs_aggregator *aggregator)
 		if (observer.free)
 			observer.free(observer.context);
 	}
+	hs_switches_free(aggregator->switches);
+	hs_unwinder_free(aggregator->unwinder);
 	hs_history_release(aggregator->profile);
 	hs_profile_free(aggregator->profile);
 	g_array_unref(aggregator->observers);
@@ -110,6 +117,13 @@ static void tell_observers(const struct hs_aggregator *aggregator, const struct 
 			observers[i].event(observers[i].context, event, attribution);
 }
 
+static const struct hs_event *unwind(struct hs_aggregator *aggregator, const struct hs_event *event)
+{
+	if (!aggregator->unwinder)
+		aggregator->unwinder = hs_unwinder_new(aggregator->profile);
+	return hs_unwind(aggregator->unwinder, event);
+}
+
 static void take(struct hs_aggregator *aggregator, const struct hs_event *event)
 {
 	struct hs_attribution attribution;
@@ -121,6 +135,8 @@ static void take(struct hs_aggregator *aggregator, const struct hs_event *event)
 	}
 	if (aggregator->options.filter.event && hs_profile_passes_over(aggregator->profile, event))
 		return;
+	if (event->type == HS_EVENT_SAMPLE && event->sample.dump)
+		event = unwind(aggregator, event);
 	hs_profile_add(aggregator->profile, event, &attribution);
 	if (event->type != HS_EVENT_SAMPLE || aggregator->samples_are_observed)
 		tell_observers(aggregator, event, &attribution);
@@ -185,15 +201,37 @@ static int read_until(struct hs_aggregator *aggregator, u64 time_ns, struct hs_e
 	}
 }
 
+static void take_wall_time(void *aggregator, const struct hs_event *event)
+{
+	take(aggregator, event);
+}
+
+static void take_or_follow(struct hs_aggregator *aggregator, const struct hs_event *event)
+{
+	if (event->type == HS_EVENT_NOTE && !strcmp(event->note.topic, HS_NOTE_OFF_CPU))
+		aggregator->switches = hs_switches_new(&aggregator->profile->tasks,
+						       !strcmp(event->note.text, "stacks"),
+						       take_wall_time, aggregator);
+	if (event->type == HS_EVENT_SAMPLE && event->sample.flags & HS_SAMPLE_BLOCKS &&
+	    event->sample.dump)
+		event = unwind(aggregator, event);
+	if (!aggregator->switches || !hs_switches_take(aggregator->switches, event))
+		take(aggregator, event);
+}
+
 static int take_captured(struct hs_aggregator *aggregator, struct hs_err *err)
 {
+	const struct hs_capture *capture = aggregator->capture;
 	const struct hs_event *event;
 	int ret = 0;
 
 	for (u32 taken = 1; !ret && (event = hs_capture_next(aggregator->capture)); taken++) {
-		take(aggregator, event);
+		take_or_follow(aggregator, event);
 		ret = taken % BATCH_EVENTS ? 0 : end_batch(aggregator, false, err);
 	}
+	if (!ret && aggregator->switches)
+		hs_switches_settle(aggregator->switches, hs_capture_covered_ns(capture),
+				   hs_capture_has_stopped(capture));
 	return ret ?: end_batch(aggregator, hs_capture_has_stopped(aggregator->capture), err);
 }
 

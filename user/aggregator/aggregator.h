@@ -47,6 +47,8 @@ struct hs_aggregator {
 	struct hs_capture *capture; /* one of these two is set */
 	struct hs_input *input;
 	struct hs_jit_files *jit_files; /* of a perf.data; else NULL */
+	struct hs_unwinder *unwinder; /* NULL until it is needed */
+	struct hs_switches *switches; /* likewise */
 	GArray *observers;
 	const volatile sig_atomic_t *stop;
 	bool samples_are_observed;

@@ -118,6 +118,9 @@ void hs_history_add(struct hs_profile *profile, const struct hs_event *event,
 		add_sample(profile, event->time_ns, &event->sample, attribution);
 	else if (event->type == HS_EVENT_REUSE)
 		add_reuse(event, attribution);
+	else if (event->type == HS_EVENT_WALL_TIME && attribution->stack)
+		hs_interval_tally(&attribution->task->interval, HS_TALLY_BLOCKED,
+				  attribution->stack, event->wall_time.blocked_ns);
 	else if (event->type == HS_EVENT_EXIT)
 		hs_history_finish_task(profile, attribution->task);
 }

@@ -16,6 +16,7 @@
 #define LEAST_SHRUNK_RING_BYTES (64 << 10)
 #define LEAST_SETTLING_NS (5 * HS_NS_PER_MS) /* one drain can follow another at once */
 #define MOST_PLACES_FOR_SHORTER_PERIODS 1024 /* threads times CPUs */
+#define MOST_RATE_WITH_STACKS 8000 /* Hz, of which short tasks use half */
 #define FILES_PER_PLACE 8 /* with room to spare for counters */
 
 static const struct hs_feed_ops *const sources[] = { &hs_kmod_source, &hs_bpf_source,
@@ -36,7 +37,7 @@ struct hs_capture {
 	struct hs_target_end target_end;
 	int hotplug_fd;
 	struct hs_suspend_watch suspend_watch;
-	u64 last_drain_ns, settled_ns;
+	u64 last_drain_ns, settled_ns, stop_ns;
 	bool has_stopped;
 };
 
@@ -121,10 +122,12 @@ static void plan_for_short_tasks(struct hs_capture *capture)
 {
 	g_autoptr(GArray) cpus = hs_cpus_read("present");
 	long places = (long)capture->scope.tids->len * cpus->len;
+	u64 max_rate = hs_kernel_setting("perf_event_max_sample_rate", 100000);
 
+	if (capture->config.stack_bytes)
+		max_rate = MIN(max_rate, MOST_RATE_WITH_STACKS);
 	if (places <= MIN(MOST_PLACES_FOR_SHORTER_PERIODS, sysconf(_SC_OPEN_MAX) / FILES_PER_PLACE))
-		hs_short_tasks_plan(&capture->sampling,
-				    hs_kernel_setting("perf_event_max_sample_rate", 100000));
+		hs_short_tasks_plan(&capture->sampling, max_rate);
 }
 
 static int open_feeds(struct hs_capture *capture, struct hs_err *err)
@@ -133,6 +136,9 @@ static int open_feeds(struct hs_capture *capture, struct hs_err *err)
 	struct hs_err ignored;
 	int ret = hs_capture_add_feed(capture, &hs_sideband_feed, &sideband, err);
 
+	/* Before the source, whose rings take what memory there is left to lock. */
+	if (!ret && capture->config.off_cpu)
+		ret = hs_capture_add_feed(capture, &hs_off_cpu_feed, NULL, err);
 	if (ret)
 		return ret;
 	ret = open_source(capture, err);
@@ -173,7 +179,8 @@ static struct hs_capture *allocate(const struct hs_capture_config *config)
 
 	capture->config = *config;
 	capture->scope.cgroup_fd = capture->hotplug_fd = capture->suspend_watch.fd = -1;
-	capture->sink = (struct hs_sink){ hs_merger_new(), -1, !hs_bpf_pid_namespace() };
+	capture->sink = (struct hs_sink){ hs_merger_new(), -1, !hs_bpf_pid_namespace(),
+					  config->stack_bytes ? hs_stack_pieces_new() : NULL };
 	capture->setup =
 		(struct hs_feed_setup){ &capture->sampling, &capture->scope, &capture->sink, 0 };
 	capture->feeds = g_ptr_array_new_with_free_func(close_feed);
@@ -223,6 +230,7 @@ void hs_capture_free(struct hs_capture *capture)
 	hs_scope_release(&capture->scope);
 	hs_sampling_release(&capture->sampling);
 	hs_merger_free(capture->sink.merger);
+	hs_stack_pieces_free(capture->sink.stack_pieces);
 	hs_close_fd(&capture->sink.epoll_fd);
 	hs_target_end_close(&capture->target_end);
 	hs_close_fd(&capture->suspend_watch.fd);
@@ -348,11 +356,17 @@ u64 hs_capture_settled_ns(const struct hs_capture *capture)
 	return capture->settled_ns;
 }
 
+u64 hs_capture_covered_ns(const struct hs_capture *capture)
+{
+	return capture->stop_ns ?: capture->settled_ns;
+}
+
 void hs_capture_stop(struct hs_capture *capture)
 {
 	if (capture->has_stopped)
 		return;
 	capture->has_stopped = true;
+	capture->stop_ns = hs_now_ns();
 	for (u32 i = capture->feeds->len; i-- > 0;)
 		FEED(capture, i)->ops->run(FEED(capture, i), false);
 	/* Before the last drain, because a JIT compiler may name its code as it exits. */

@@ -31,6 +31,8 @@ int hs_capture_drain(struct hs_capture *capture, struct hs_err *err);
 const struct hs_event *hs_capture_next(struct hs_capture *capture);
 /* The time up to which hs_capture_next() yields events; 0 at first, UINT64_MAX once stopped. */
 u64 hs_capture_settled_ns(const struct hs_capture *capture);
+/* The same, but once stopped it is when that was. */
+u64 hs_capture_covered_ns(const struct hs_capture *capture);
 /* Stops sampling, and ends the target's program. All events that are left can then be had. */
 void hs_capture_stop(struct hs_capture *capture);
 bool hs_capture_has_stopped(const struct hs_capture *capture);

@@ -24,6 +24,7 @@ struct hs_target {
 };
 
 #define HS_DEFAULT_FREQUENCY 997 /* prime, so as not to fall in step with a timer tick */
+#define HS_DEFAULT_STACK_BYTES (512 << 10)
 
 struct hs_capture_config {
 	struct hs_target target;
@@ -31,6 +32,8 @@ struct hs_capture_config {
 	u64 frequency, period;
 	bool only_user, only_kernel;
 	bool memory; /* also sample loads, with their address, latency and source */
+	u32 stack_bytes; /* of the user stack to unwind at most; 0 for no call stacks */
+	bool off_cpu; /* also follow the time in which tasks do not run */
 	enum hs_evidence best_evidence; /* nothing better is tried */
 	u32 ring_bytes;
 };

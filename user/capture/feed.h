@@ -39,3 +39,5 @@ extern const struct hs_feed_ops hs_sideband_feed;
 /* Start times, cgroups and inner pids: from BPF, or else from /proc, which can come too late. */
 extern const struct hs_feed_ops hs_identity_feed;
 void hs_sideband_read_identities_from_proc(struct hs_feed *sideband);
+/* Context switches, and the stacks in which tasks block. */
+extern const struct hs_feed_ops hs_off_cpu_feed;

@@ -170,7 +170,7 @@ const struct hs_event *hs_short_tasks_filter(struct hs_short_tasks *tasks,
 					     const struct hs_event *event)
 {
 	tasks->last_ns = event->time_ns;
-	if (event->type == HS_EVENT_SAMPLE)
+	if (event->type == HS_EVENT_SAMPLE && !(event->sample.flags & HS_SAMPLE_BLOCKS))
 		return take_sample(tasks, event);
 	if (event->type == HS_EVENT_FORK && !event->restated)
 		note_birth(tasks, event);

@@ -103,6 +103,8 @@ void hs_sink_add_record(const struct hs_sink *sink, const struct hwsamp_header *
 {
 	const struct hwsamp_sample *sample = (const struct hwsamp_sample *)record;
 
+	if (sink->stack_pieces && hs_stack_pieces_take(sink->stack_pieces, record, cpu))
+		return;
 	if (record->type == HWSAMP_RECORD_REUSE)
 		add_reuse(sink, (const void *)record, cpu);
 	if (record->type != HWSAMP_RECORD_SAMPLE || sample->stream >= sampling->count)
@@ -123,6 +125,8 @@ void hs_sink_add_record(const struct hs_sink *sink, const struct hwsamp_header *
 			    .branches = (const struct hwsamp_branch *)(sample + 1) },
 	};
 
+	if (sampling->events[sample->stream].stream.flags & HS_STREAM_STACKS)
+		hs_stack_pieces_attach(sink->stack_pieces, &event);
 	hs_sink_add_sample(sink, &sampling->events[sample->stream], &event);
 	if (record->flags & HWSAMP_SAMPLE_THROTTLED) {
 		event.type = HS_EVENT_LOSS;

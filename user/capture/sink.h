@@ -2,12 +2,14 @@
 #pragma once
 
 #include "capture/pmu/sampling.h"
+#include "capture/stack_pieces.h"
 #include "trace/merger.h"
 
 struct hs_sink {
 	struct hs_merger *merger;
 	int epoll_fd;
 	bool sees_all_pids; /* we are in the initial pid namespace */
+	struct hs_stack_pieces *stack_pieces; /* NULL unless samples have call stacks */
 };
 
 /* Ends the wait for events whenever @fd signals anew. */

@@ -120,7 +120,7 @@ void hs_live_refuse_sampling(struct argp_state *state, const struct hs_live_opti
 
 	if (config->source || config->event || config->best_evidence || config->memory ||
 	    config->frequency || config->period || config->only_user || config->only_kernel ||
-	    config->ring_bytes || options->duration_s)
+	    config->ring_bytes || config->stack_bytes || options->duration_s)
 		hs_usage_error(state, "only a target is sampled: leave out the sampling options");
 }
 

@@ -22,6 +22,9 @@ struct hs_live_options {
 /* An argp child for TARGET, --source, -e and the like. Its input is a struct hs_live_options. */
 extern const struct argp hs_live_argp;
 
+/* The same for -g and --off-cpu. */
+extern const struct argp hs_stacks_argp;
+
 /* The same for --tables, --cpuid and the like. */
 extern const struct argp hs_top_down_argp;
 

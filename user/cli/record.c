@@ -4,6 +4,8 @@
 #include "cli/rotation.h"
 #include "record/recorder.h"
 
+#define NOTABLE_CUT_PERCENT 1
+
 enum {
 	KEY_REUSE = 0x100
 };
@@ -25,6 +27,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = &options->live;
 		state->child_inputs[1] = &options->reuse;
 		state->child_inputs[2] = &options->rotation;
+		state->child_inputs[3] = &options->live;
 		return 0;
 	case KEY_REUSE:
 		options->measures_reuse = true;
@@ -64,6 +67,8 @@ static const struct argp record_argp = {
 	.doc = "Sample a target into a file that reads the same on any machine. The exit status is COMMAND's, if there is one.\v"
 	       "Examples:\n"
 	       "  hwsamp record -- xz -k big.tar\n"
+	       "  hwsamp record -g -- python3 job.py\n"
+	       "  sudo hwsamp record --off-cpu -p 4242 --duration 10\n"
 	       "  sudo hwsamp record -a --duration 60 -o host.hws\n"
 	       "  hwsamp record --memory -- ./solver input\n"
 	       "  sudo hwsamp record -a --max-size 100M --rotate --keep 10\n"
@@ -71,6 +76,7 @@ static const struct argp record_argp = {
 	.children = (const struct argp_child[]){ { .argp = &hs_live_argp },
 						 { .argp = &hs_reuse_argp },
 						 { .argp = &hs_rotation_argp },
+						 { .argp = &hs_stacks_argp },
 						 {} },
 };
 
@@ -117,6 +123,22 @@ static void warn_of_gaps(struct hs_profile *profile)
 	}
 }
 
+static void warn_of_cut_stacks(const struct hs_aggregator *aggregator)
+{
+	const struct hs_stacks *stacks = &aggregator->profile->stacks;
+	bool is_perf = !strcmp(hs_capture_source(aggregator->capture), hs_perf_source.name);
+	struct hs_err warning;
+
+	if (stacks->cut_count * 100 <= stacks->count * NOTABLE_CUT_PERCENT)
+		return;
+	hs_err_set(&warning,
+		   is_perf ? "if they are deep, record as root, with source bpf or kmod"
+			   : "if they are deep, use a larger --stack-size and --ring-size",
+		   "%" PRIu64 " of %" PRIu64 " call stacks were cut short before their root",
+		   stacks->cut_count, stacks->count);
+	hs_report_warning(&warning);
+}
+
 static int run(const struct hs_invocation *invocation)
 {
 	struct record_options options = { .live.config.target.program = invocation->program,
@@ -146,6 +168,7 @@ static int run(const struct hs_invocation *invocation)
 	hs_say_what_was_written(recorder, options.path, &options.rotation);
 	hs_late_names_warn(&late_names);
 	warn_of_gaps(aggregator->profile);
+	warn_of_cut_stacks(aggregator);
 	return status;
 }
 

@@ -75,6 +75,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = &options->live;
 		state->child_inputs[1] = &options->analysis.filter;
 		state->child_inputs[2] = &options->analysis.symfs;
+		state->child_inputs[3] = &options->live;
 		return 0;
 	case 'd':
 		options->interval_ns = llround(
@@ -139,6 +140,7 @@ static const struct argp top_argp = {
 	.children = (const struct argp_child[]){ { .argp = &hs_live_argp },
 						 { .argp = &hs_place_filter_argp },
 						 { .argp = &hs_symfs_argp },
+						 { .argp = &hs_stacks_argp },
 						 {} },
 };
 

@@ -61,7 +61,7 @@ static void on_event(void *context, const struct hs_event *event,
 
 	if ((!event->restated || options->shows_restated) &&
 	    hs_filter_keeps(&options->analysis.filter, options->profile, event, attribution->task))
-		hs_event_print(stdout, event, attribution);
+		hs_event_print(stdout, options->profile, event, attribution);
 }
 
 static int run(const struct hs_invocation *invocation)

@@ -11,7 +11,7 @@ struct hs_dwarf {
 	struct hs_elf_file file; /* with a handle of its own, because libelf has no locks */
 	u64 bytes;
 	GThread *opener;
-	bool was_asked_for;
+	bool was_asked_for, is_for_frames;
 	Dwarf *handle;
 	GSList *unpacked; /* the contents of sections */
 };
@@ -33,6 +33,17 @@ struct hs_dwarf *hs_dwarf_new(const struct hs_elf_file *file)
 	return dwarf;
 }
 
+struct hs_dwarf *hs_dwarf_new_for_frames(const struct hs_elf_file *file)
+{
+	if (file->fd < 0 || !hs_elf_debug_section(file, "frame"))
+		return NULL;
+	struct hs_dwarf *dwarf = g_new0(struct hs_dwarf, 1);
+
+	dwarf->file.fd = file->fd;
+	dwarf->is_for_frames = true;
+	return dwarf;
+}
+
 void hs_dwarf_free(struct hs_dwarf *dwarf)
 {
 	if (!dwarf)
@@ -51,18 +62,25 @@ bool hs_dwarf_is_quick(const struct hs_dwarf *dwarf)
 }
 
 /* libdw reads every section that it knows, unless its header says that it is empty. */
-static void hide_sections_without_lines(const struct hs_elf_file *file)
+static void hide_unwanted_sections(const struct hs_dwarf *dwarf)
 {
-	static const char *const names[] = { "loc",   "loclists", "macro",
-					     "frame", "pubnames", "types" };
+	static const char *const never[] = {
+		"loc", "loclists", "macro", "pubnames", "types", NULL
+	};
+	static const char *const frames[] = { "frame", NULL };
+	static const char *const lines[] = { "info", "abbrev", "aranges",  "line",
+					     "str",  "ranges", "rnglists", NULL };
+	const char *const *lists[] = { never, dwarf->is_for_frames ? lines : frames };
 	GElf_Shdr header;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		Elf_Scn *section = hs_elf_debug_section(file, names[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		for (const char *const *name = lists[i]; *name; name++) {
+			Elf_Scn *section = hs_elf_debug_section(&dwarf->file, *name);
 
-		if (section && gelf_getshdr(section, &header)) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
+			if (section && gelf_getshdr(section, &header)) {
+				header.sh_type = SHT_NOBITS;
+				gelf_update_shdr(section, &header);
+			}
 		}
 	}
 }
@@ -97,7 +115,7 @@ static void *open_handle(void *argument)
 	struct hs_dwarf *dwarf = argument;
 
 	dwarf->file.elf = elf_begin(dwarf->file.fd, ELF_C_READ, NULL);
-	hide_sections_without_lines(&dwarf->file);
+	hide_unwanted_sections(dwarf);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(dwarf->file.elf, section));)
 		unpack_zstd(dwarf, section);
 	dwarf->handle = dwarf_begin_elf(dwarf->file.elf, DWARF_C_READ, NULL);

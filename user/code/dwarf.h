@@ -9,6 +9,8 @@ struct hs_dwarf;
 
 /* NULL if @file has none. @file must outlive it. */
 struct hs_dwarf *hs_dwarf_new(const struct hs_elf_file *file);
+/* Likewise, for its .debug_frame and nothing else. */
+struct hs_dwarf *hs_dwarf_new_for_frames(const struct hs_elf_file *file);
 void hs_dwarf_free(struct hs_dwarf *dwarf);
 
 /* Whether it opens within a few milliseconds. */

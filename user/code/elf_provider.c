@@ -2,6 +2,7 @@
 #include "code/demangle.h"
 #include "code/dwarf.h"
 #include "code/extents.h"
+#include "code/frame_table.h"
 #include "code/go_functions.h"
 #include "code/inlines.h"
 #include "code/instruction.h"
@@ -23,6 +24,7 @@ struct elf_provider {
 	struct hs_plt *plt;
 	struct hs_dwarf *dwarf; /* or NULL */
 	struct hs_inline_index *inline_index; /* made on first use */
+	struct hs_frame_table *frames; /* likewise */
 };
 
 static void load_lines(struct hs_provider *provider, struct hs_function *function)
@@ -160,6 +162,20 @@ static struct hs_function *load(struct hs_provider *provider, u64 offset)
 	return function;
 }
 
+static const struct hs_frame_rule *frame_rule(struct hs_provider *provider, u64 offset,
+					      bool is_call)
+{
+	struct elf_provider *elf = (struct elf_provider *)provider;
+
+	if (!elf->has_code || !elf->is_decodable)
+		return NULL;
+	if (!elf->extents)
+		read_tables(elf);
+	if (!elf->frames)
+		elf->frames = hs_frame_table_new(elf->file, elf->debug);
+	return hs_frame_table_find(elf->frames, offset, is_call);
+}
+
 static bool may_hold(struct hs_provider *provider, const struct hs_function *recorded)
 {
 	const struct elf_provider *elf = (struct elf_provider *)provider;
@@ -197,6 +213,9 @@ static struct hs_function *complete(struct hs_provider *provider,
 		hs_buffer_bytes(&function->lines, recorded->lines.data, recorded->lines.size);
 	else
 		offer_lines(elf, function);
+	if (!skipped)
+		hs_buffer_bytes(&function->inlines, recorded->inlines.data, recorded->inlines.size);
+	function->inlines_provider = elf->dwarf && !function->inlines.size ? provider : NULL;
 	return function;
 }
 
@@ -204,6 +223,7 @@ static void close_provider(struct hs_provider *provider)
 {
 	struct elf_provider *elf = (struct elf_provider *)provider;
 
+	hs_frame_table_free(elf->frames);
 	hs_inline_index_free(elf->inline_index);
 	hs_dwarf_free(elf->dwarf);
 	if (elf->extents)
@@ -228,6 +248,7 @@ struct hs_provider *hs_elf_provider_new(struct hs_elf_file *file, const char *na
 					      .load_lines = load_lines,
 					      .load_inlines = load_inlines,
 					      .expect_lines = expect_lines,
+					      .frame_rule = frame_rule,
 					      .may_hold = may_hold,
 					      .complete = complete };
 	elf->file = file;

@@ -15,6 +15,7 @@ void hs_function_free(struct hs_function *function)
 	g_free(function->bytes);
 	hs_buffer_release(&function->lines);
 	hs_buffer_release(&function->inlines);
+	hs_u64map_release(&function->written_inlines);
 	if (function->blocks)
 		g_array_unref(function->blocks);
 	g_free(function);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/u64map.h"
 
 #define HS_MAX_FUNCTION_BYTES (1 << 20) /* a longer one is cut into pieces */
 
@@ -26,7 +27,9 @@ struct hs_function {
 	/* The recorder's: */
 	u64 since_ns; /* of JIT code; else 0 */
 	u32 written_epoch, times_written;
-	bool lines_are_written;
+	u32 samples; /* since it was first written to this file */
+	bool bytes_are_written, lines_are_written;
+	struct hs_u64map written_inlines; /* a set of where their rows start */
 };
 
 void hs_function_free(struct hs_function *function);

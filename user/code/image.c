@@ -22,6 +22,11 @@ void hs_image_add_function(struct hs_image *image, struct hs_function *function)
 		hs_buffer_bytes(&known->lines, function->lines.data, function->lines.size);
 		known->lines_provider = NULL;
 	}
+	if (known->start == function->start)
+		hs_buffer_bytes(&known->inlines, function->inlines.data, function->inlines.size);
+	/* In a mix, one workload may have only passed through what another spent its time in. */
+	if (known->start == function->start && known->size == function->size && !known->bytes)
+		known->bytes = g_steal_pointer(&function->bytes);
 	hs_function_free(function);
 }
 

@@ -70,7 +70,7 @@ struct hs_image {
 
 /* Finds the function that holds @offset, loading it if need be. NULL if none is known. */
 struct hs_function *hs_image_function_at(struct hs_image *image, u64 offset);
-/* Takes @function. If one that is known overlaps it, only lines which that one lacks are kept. */
+/* Takes @function. If one that is known overlaps it, only what that one lacks is kept. */
 void hs_image_add_function(struct hs_image *image, struct hs_function *function);
 
 struct hs_images {

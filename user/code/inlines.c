@@ -36,29 +36,57 @@ struct reading {
 	     (ptrdiff_t)(at_ = dwarf_ranges(die, at_, &base_, &start, &end)) > 0;)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-u32 hs_function_inlined_at(struct hs_function *function, u64 offset,
-			   struct hs_inlined found[HS_MAX_INLINED])
+void hs_function_fetch_inlines(struct hs_function *function)
 {
 	struct hs_provider *provider = g_steal_pointer(&function->inlines_provider);
 
 	if (provider)
 		provider->load_inlines(provider, function);
+}
+
+/* Moves past the next row, and returns its depth if it holds @offset; else HS_MAX_INLINED. */
+static u64 read_row(struct hs_cursor *rows, const struct hs_function *function, u64 offset,
+		    struct hs_inlined *call)
+{
+	u64 start = function->start + hs_cursor_varint(rows);
+	u64 size = hs_cursor_varint(rows), depth = hs_cursor_varint(rows);
+
+	call->call_line = hs_cursor_varint(rows);
+	call->name = hs_cursor_string(rows);
+	call->call_file = hs_cursor_string(rows);
+	return !rows->overrun && offset - start < size ? MIN(depth, HS_MAX_INLINED)
+						       : HS_MAX_INLINED;
+}
+
+u32 hs_function_inlined_at(struct hs_function *function, u64 offset,
+			   struct hs_inlined found[HS_MAX_INLINED])
+{
+	hs_function_fetch_inlines(function);
 	struct hs_cursor rows = hs_cursor_over(function->inlines.data, function->inlines.size);
+	struct hs_inlined call;
 	u64 seen = 0;
 
 	while (hs_cursor_left(&rows)) {
-		u64 start = function->start + hs_cursor_varint(&rows);
-		u64 size = hs_cursor_varint(&rows), depth = hs_cursor_varint(&rows);
-		struct hs_inlined call = { .call_line = hs_cursor_varint(&rows) };
+		u64 depth = read_row(&rows, function, offset, &call);
 
-		call.name = hs_cursor_string(&rows);
-		call.call_file = hs_cursor_string(&rows);
-		if (rows.overrun || offset - start >= size || depth >= HS_MAX_INLINED)
-			continue;
-		found[depth] = call;
-		seen |= UINT64_C(1) << depth;
+		if (depth < HS_MAX_INLINED) {
+			found[depth] = call;
+			seen |= UINT64_C(1) << depth;
+		}
 	}
 	return ~seen ? __builtin_ctzll(~seen) : HS_MAX_INLINED;
+}
+
+void hs_function_copy_unwritten_inlines(struct hs_function *function, u64 offset,
+					struct hs_buffer *out)
+{
+	struct hs_cursor rows = hs_cursor_over(function->inlines.data, function->inlines.size);
+	struct hs_inlined call;
+
+	for (const u8 *row = rows.at; hs_cursor_left(&rows); row = rows.at)
+		if (read_row(&rows, function, offset, &call) < HS_MAX_INLINED &&
+		    !(*hs_u64map_at(&function->written_inlines, row - function->inlines.data))++)
+			hs_buffer_bytes(out, row, rows.at - row);
 }
 
 static void free_unit(void *subprograms)

@@ -6,6 +6,8 @@
 #include "code/file_search.h"
 #include "code/function.h"
 
+struct hs_frame_rule;
+
 struct hs_provider {
 	/* A new function that holds @offset, or NULL. Those it returns never overlap. */
 	struct hs_function *(*load)(struct hs_provider *provider, u64 offset);
@@ -16,6 +18,9 @@ struct hs_provider {
 	void (*load_inlines)(struct hs_provider *provider, struct hs_function *function);
 	void (*expect_lines)(struct hs_provider *provider); /* a hint; may be NULL */
 	bool has_packaged_lines; /* they come from the distribution's debug package */
+	/* As hs_frame_table_find(); may be NULL. */
+	const struct hs_frame_rule *(*frame_rule)(struct hs_provider *provider, u64 offset,
+						  bool is_call);
 	/* For a function from a recording; the kernel has neither. False if its code differs. */
 	bool (*may_hold)(struct hs_provider *provider, const struct hs_function *recorded);
 	/* A new function for its byte at @offset, with what name and lines there are. Never NULL.

@@ -141,30 +141,52 @@ struct hs_site *hs_profile_site(struct hs_profile *profile, struct hs_task *task
 	return use(profile, &found);
 }
 
-static inline struct hs_site *cached_site(struct hs_profile *profile, struct hs_located **cache,
-					  struct hs_task *task, u64 address, bool by_function)
+static inline struct hs_located *slot_for(struct hs_located **cache, u64 space, u64 grain)
 {
-	u64 space = hs_task_space(task, hs_is_kernel_address(address));
-	u64 grain = by_function ? address >> FUNCTION_GRAIN_BITS : address;
-
 	if (!*cache)
 		*cache = g_aligned_alloc0(1 << CACHE_BITS, sizeof(struct hs_located),
 					  sizeof(struct hs_located));
-	struct hs_located *last =
-		&(*cache)[(grain + (grain >> CACHE_BITS) + (space >> 32)) % (1 << CACHE_BITS)];
+	return &(*cache)[(grain + (grain >> CACHE_BITS) + (space >> 32)) % (1 << CACHE_BITS)];
+}
 
-	if (last->space != space || address - last->start >= last->size)
-		*last = search(profile, task, address, by_function);
-	return use(profile, last);
+static inline bool holds(const struct hs_located *slot, u64 space, u64 address)
+{
+	return slot->space == space && address - slot->start < slot->size;
 }
 
 struct hs_site *hs_profile_sampled_site(struct hs_profile *profile, struct hs_task *task,
 					u64 address)
 {
-	return cached_site(profile, &profile->located, task, address, profile->sites.skips_blocks);
+	bool by_function = profile->sites.skips_blocks;
+	u64 space = hs_task_space(task, hs_is_kernel_address(address));
+	struct hs_located *slot = slot_for(&profile->located, space,
+					   by_function ? address >> FUNCTION_GRAIN_BITS : address);
+
+	if (!holds(slot, space, address))
+		*slot = search(profile, task, address, by_function);
+	return use(profile, slot);
 }
 
 struct hs_site *hs_profile_frame_site(struct hs_profile *profile, struct hs_task *task, u64 address)
 {
-	return cached_site(profile, &profile->located_frames, task, address, false);
+	u64 space = hs_task_space(task, hs_is_kernel_address(address));
+	struct hs_located *slot = slot_for(&profile->located_frames, space, address);
+
+	if (!holds(slot, space, address))
+		*slot = search(profile, task, address, false);
+	return use(profile, slot);
+}
+
+struct hs_site *hs_profile_code_at(struct hs_profile *profile, struct hs_task *task, u64 address)
+{
+	bool in_kernel = hs_is_kernel_address(address);
+	u64 space = hs_task_space(task, in_kernel);
+	struct hs_located *slot = slot_for(&profile->located_frames, space, address);
+
+	if (!holds(slot, space, address)) {
+		if (!in_kernel && !hs_address_space_find(&task->process->space, address))
+			return NULL;
+		*slot = search(profile, task, address, false);
+	}
+	return hs_site_by_id(&profile->sites, slot->site);
 }

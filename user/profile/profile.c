@@ -115,27 +115,16 @@ static inline void add_portion(struct hs_profile *profile, const struct hs_sampl
 	hs_portion_add(&profile->portion, one);
 }
 
-static u32 stack_of(struct hs_profile *profile, struct hs_task *task,
-		    const struct hs_sample *sample)
-{
-	/* In a mix, a workload may lack the stacks that the others have. */
-	bool is_cut = sample->flags & HS_SAMPLE_STACK ? sample->flags & HS_SAMPLE_STACK_CUT
-						      : profile->stacks.are_recorded;
-	u32 id = is_cut ? HS_STACK_CUT : HS_STACK_WHOLE;
-
-	for (u32 i = sample->caller_count; i-- > 0;)
-		id = hs_stacks_child(&profile->stacks, id,
-				     hs_profile_frame_site(profile, task, sample->callers[i]));
-	return hs_stacks_child(&profile->stacks, id,
-			       hs_profile_frame_site(profile, task, sample->ip));
-}
-
 static G_GNUC_NO_INLINE void add_stack(struct hs_profile *profile, const struct hs_sample *sample,
 				       struct hs_attribution *attribution)
 {
 	struct hs_stacks *stacks = &profile->stacks;
+	/* In a mix, a workload may lack the stacks that the others have. */
+	bool is_cut = sample->flags & HS_SAMPLE_STACK ? sample->flags & HS_SAMPLE_STACK_CUT
+						      : stacks->are_recorded;
 
-	attribution->stack = stack_of(profile, attribution->task, sample);
+	attribution->stack = hs_profile_stack(profile, attribution->task, sample->ip,
+					      sample->callers, sample->caller_count, is_cut);
 	if (attribution->stream->flags & HS_STREAM_AUXILIARY ||
 	    !attribution->workload->is_in_shares)
 		return;
@@ -228,6 +217,7 @@ static void on_code(struct hs_profile *profile, const struct hs_event *event)
 	if (code->bytes.size == code->size)
 		function->bytes = g_memdup2(code->bytes.data, code->size);
 	hs_buffer_bytes(&function->lines, code->lines.data, code->lines.size);
+	hs_buffer_bytes(&function->inlines, code->inlines.data, code->inlines.size);
 	hs_images_add_recorded(&profile->images,
 			       strcmp(code->path, HS_KERNEL_NAME)
 				       ? hs_images_get(&profile->images, &key)
@@ -250,6 +240,32 @@ static void on_reuse(struct hs_profile *profile, const struct hs_event *event,
 		next->id == next->function_id
 			? next
 			: hs_profile_site(profile, task, event->reuse.reuse_ip - 1);
+}
+
+static void on_wall_time(struct hs_profile *profile, const struct hs_event *event,
+			 struct hs_attribution *attribution)
+{
+	const struct hs_wall_times *times = &event->wall_time;
+	const struct hs_call_stack *frames = &times->stack;
+	struct hs_stacks *stacks = &profile->stacks;
+	struct hs_task *task = attribution->task = hs_tasks_get(&profile->tasks, event);
+
+	stacks->has_wall_times = true;
+	hs_wall_time_add(
+		&task->wall_time,
+		&(struct hs_wall_time){ times->running_ns, times->waiting_ns, times->blocked_ns });
+	if (!times->blocked_ns || (!frames->count && !times->is_cut))
+		return;
+	/* A stack that was lost altogether is in unknown code, so that the times still add up. */
+	attribution->stack = frames->count ? hs_profile_stack(profile, task, frames->addresses[0],
+							      frames->addresses + 1,
+							      frames->count - 1, times->is_cut)
+					   : hs_profile_stack(profile, task, 0, NULL, 0, true);
+	struct hs_stack_node *node = hs_stack_by_id(stacks, attribution->stack);
+
+	node->blocked_ns += times->blocked_ns;
+	stacks->blocked_ns += times->blocked_ns;
+	stacks->cut_blocked_ns += node->is_cut ? times->blocked_ns : 0;
 }
 
 /* Out of line, so that samples do not pay for its stack frame. */
@@ -295,6 +311,9 @@ static G_GNUC_NO_INLINE void on_other(struct hs_profile *profile, const struct h
 	case HS_EVENT_COUNTS:
 		attribution->task = hs_tasks_get(&profile->tasks, event);
 		attribution->task->cpu_time.counted_ns += event->counts.enabled_ns;
+		break;
+	case HS_EVENT_WALL_TIME:
+		on_wall_time(profile, event, attribution);
 		break;
 	case HS_EVENT_RUN_TIME:
 		attribution->task = hs_tasks_get(&profile->tasks, event);

@@ -52,7 +52,7 @@ struct hs_attribution {
 	const struct hs_pair
 		*vector; /* (site id of a block, weight): its part of the block vector */
 	u32 vector_size;
-	u32 stack; /* its id; 0 if it has none */
+	u32 stack; /* its id, also for blocked time; 0 if it has none */
 };
 
 struct hs_profile *hs_profile_new(enum hs_code_origin origin, const char *symfs);
@@ -73,6 +73,11 @@ struct hs_site *hs_profile_sampled_site(struct hs_profile *profile, struct hs_ta
 /* As hs_profile_site(), through a cache. */
 struct hs_site *hs_profile_frame_site(struct hs_profile *profile, struct hs_task *task,
 				      u64 address);
+/* The same for a mere look: no recorder is told, and it is NULL where no code is mapped. */
+struct hs_site *hs_profile_code_at(struct hs_profile *profile, struct hs_task *task, u64 address);
+/* The id of the stack that has these frames, which are as in struct hs_sample. */
+u32 hs_profile_stack(struct hs_profile *profile, struct hs_task *task, u64 ip, const u64 *callers,
+		     u32 caller_count, bool is_cut);
 struct hs_image *hs_profile_kernel(struct hs_profile *profile, u32 ordinal);
 
 struct hs_workload *hs_profile_find_workload(struct hs_profile *profile, u32 ordinal);

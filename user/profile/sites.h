@@ -14,6 +14,7 @@ struct hs_site {
 	u32 block_id, function_id; /* of the sites at which they start */
 	u32 block_instructions; /* 0 if unknown */
 	u32 epoch; /* see struct hs_profile */
+	u32 described_epoch; /* in which the recorder last wrote what is inlined here */
 	bool is_kernel;
 	u64 samples; /* of every event */
 	struct hs_portion portion;

@@ -38,9 +38,23 @@ struct hs_stack_node {
 	u64 blocked_ns;
 };
 
+struct hs_last_frame {
+	u64 address;
+	u32 stack;
+};
+
 struct hs_stacks {
 	GArray *nodes; /* of struct hs_stack_node, by id */
 	struct hs_u64map children; /* parent << 32 | site id: node id */
+
+	/* Live: once there are so many nodes, a new stack is cut short. 0 is no limit. */
+	u32 most_nodes;
+	bool skips_tree; /* set it if nobody looks at stacks: each is then one of the two roots */
+
+	/* The last stack, outermost first, of which the next mostly repeats the outer part. */
+	GArray *last_frames;
+	u64 last_space;
+	u32 last_root, last_epoch;
 
 	bool are_recorded; /* some event was sampled with its callers */
 	/* Set it to give the samples of a run without stacks a whole one, of their own site. */

@@ -174,6 +174,7 @@ struct excerpt_reader {
 	u64 from_ns, to_ns;
 	struct hs_u64map threads, processes; /* sets */
 	GHashTable *sent_functions;
+	bool wants_inlines;
 	GQueue preamble; /* of struct hs_event: what comes before the decoder's next */
 	struct hs_event *current;
 	const GList *next_segment;
@@ -201,6 +202,8 @@ static void start_segment(struct excerpt_reader *reader, const struct segment *s
 
 		if (!function || !g_hash_table_add(reader->sent_functions, function))
 			continue;
+		if (reader->wants_inlines && !function->lines_provider)
+			hs_function_fetch_inlines(function);
 		struct hs_event code = hs_synthesize_function(&cause, use->site);
 
 		add_to_preamble(reader, &code);
@@ -279,6 +282,7 @@ static struct hs_input *open_excerpt(const struct hs_flight_recorder *flight,
 		*hs_u64map_at(&reader->threads, id_key(task->workload, task->tid)) = true;
 		*hs_u64map_at(&reader->processes, id_key(task->workload, task->pid)) = true;
 	}
+	reader->wants_inlines = hs_wants_inlines(flight->profile);
 	reader->sent_functions = g_hash_table_new(NULL, NULL);
 	hs_chunk_model_init(&reader->decoder.model);
 	hs_synthesize_sessions(flight->profile, reader->from_ns,

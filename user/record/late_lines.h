@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "record/synthesize.h"
+#include "profile/profile.h"
 
-/* Writes the line tables of the sampled functions that were written without one. */
-void hs_write_late_lines(const struct hs_profile *profile, const struct hs_event_sink *sink);
+/* Reads those of a @function of @image, if they are still unread and that is worth its time. */
+void hs_fetch_late_lines(const struct hs_profile *profile, const struct hs_image *image,
+			 struct hs_function *function);

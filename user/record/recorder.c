@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "record/chunk_needs.h"
-#include "record/late_lines.h"
 
 /* So that a chunk is written within 250 ms of the one before. */
 #define FLUSH_AFTER_NS (250 * HS_NS_PER_MS - HS_DRAIN_INTERVAL_NS)
@@ -42,7 +41,7 @@ static int begin_file(struct hs_recorder *recorder, struct hs_err *err)
 		unlink(oldest); /* the user may have moved it away already */
 	}
 	needs->first_epoch = ++needs->profile->epoch;
-	recorder->file_start_ns = 0;
+	needs->samples = recorder->file_start_ns = 0;
 	recorder->chunk_is_empty = true;
 	return hs_writer_open(rotation->rotates ? part : recorder->path, &needs->writer, err);
 }
@@ -111,14 +110,6 @@ static void on_event(void *context, const struct hs_event *event,
 		recorder->status = begin_file(recorder, &recorder->failure);
 }
 
-static void write_lines_if_they_fit(void *context, const struct hs_event *event)
-{
-	struct hs_recorder *recorder = context;
-
-	if (event->code.lines.size < room_left(recorder))
-		hs_writer_add(recorder->needs.writer, event);
-}
-
 /* The samples first, since the lines may take a while. */
 static int end_last_file(struct hs_recorder *recorder, struct hs_err *err)
 {
@@ -126,8 +117,8 @@ static int end_last_file(struct hs_recorder *recorder, struct hs_err *err)
 
 	if (ret)
 		return ret;
-	hs_write_late_lines(recorder->needs.profile,
-			    &(struct hs_event_sink){ write_lines_if_they_fit, recorder });
+	recorder->needs.room = room_left(recorder);
+	hs_write_last_needs(&recorder->needs);
 	return end_file(recorder, err);
 }
 
@@ -186,6 +177,7 @@ void hs_recorder_free(struct hs_recorder *recorder)
 	if (!recorder)
 		return;
 	hs_writer_free(recorder->needs.writer);
+	hs_buffer_release(&recorder->needs.inlines);
 	g_free(recorder->path);
 	g_free(recorder);
 }

@@ -104,16 +104,18 @@ struct hs_event hs_synthesize_function(const struct hs_event *cause, const struc
 					     function->name ?: "", bytes };
 		return event;
 	}
-	event.code = (struct hs_code){ .path = key->name,
-				       .build_id = key->build_id,
-				       .device = key->device,
-				       .inode = key->inode,
-				       .generation = key->generation,
-				       .start = function->start,
-				       .size = function->size,
-				       .address = function->address,
-				       .name = function->name,
-				       .bytes = bytes,
-				       .lines = { function->lines.data, function->lines.size } };
+	event.code =
+		(struct hs_code){ .path = key->name,
+				  .build_id = key->build_id,
+				  .device = key->device,
+				  .inode = key->inode,
+				  .generation = key->generation,
+				  .start = function->start,
+				  .size = function->size,
+				  .address = function->address,
+				  .name = function->name,
+				  .bytes = bytes,
+				  .lines = { function->lines.data, function->lines.size },
+				  .inlines = { function->inlines.data, function->inlines.size } };
 	return event;
 }

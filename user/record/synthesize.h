@@ -22,6 +22,11 @@ void hs_synthesize_task_and_mappings(const struct hs_profile *profile, const str
 /* The function of @site, which must be known, with its code and lines. */
 struct hs_event hs_synthesize_function(const struct hs_event *cause, const struct hs_site *site);
 
+static inline bool hs_wants_inlines(const struct hs_profile *profile)
+{
+	return profile->stacks.are_recorded || profile->stacks.has_wall_times;
+}
+
 /* What the profile keeps of these is synthesized when a sample needs it, and otherwise never. */
 static inline bool hs_is_synthesized_on_demand(const struct hs_event *event)
 {

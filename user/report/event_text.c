@@ -91,6 +91,8 @@ static void print_field(FILE *out, const struct hs_event *event, const struct hs
 		for (u64 i = 0; i < words->count; i++)
 			fprintf(out, "%s%" PRIu64, i ? "," : "", words->values[i]);
 		break;
+	case HS_FIELD_FRAMES:
+		break; /* by name, after all fields */
 	}
 }
 
@@ -121,7 +123,20 @@ static void print_sample(FILE *out, const struct hs_sample *sample,
 	}
 }
 
-void hs_event_print(FILE *out, const struct hs_event *event,
+/* Innermost first, and without inlined functions. */
+static void print_stack(FILE *out, const struct hs_stacks *stacks, u32 id)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	hs_stack_for_each_frame(stacks, id, node) {
+		g_autofree char *label = hs_site_label(node->site);
+
+		g_string_append_printf(text, "%s%s", text->len ? ";" : "", label);
+	}
+	print_text(out, "stack", text->str);
+}
+
+void hs_event_print(FILE *out, const struct hs_profile *profile, const struct hs_event *event,
 		    const struct hs_attribution *attribution)
 {
 	const struct hs_event_layout *layout = &hs_event_layouts[event->type];
@@ -138,5 +153,10 @@ void hs_event_print(FILE *out, const struct hs_event *event,
 		print_sample(out, &event->sample, attribution);
 	for (const struct hs_field *field = layout->fields; field->name; field++)
 		print_field(out, event, field);
+	if (attribution->stack)
+		print_stack(out, &profile->stacks, attribution->stack);
+	if (event->type == HS_EVENT_SAMPLE &&
+	    hs_stack_by_id(&profile->stacks, attribution->stack)->is_cut)
+		fputs(" is_cut=1", out);
 	fputs(event->restated ? " restated=1\n" : "\n", out);
 }

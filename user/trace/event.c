@@ -39,7 +39,8 @@ const struct hs_event_layout hs_event_layouts[HS_EVENT_TYPES] = {
 		FIELD(TEXT, code, path), FIELD(BUILD_ID, code, build_id), FIELD(COUNT, code, device),
 		FIELD(COUNT, code, inode), FIELD(ADDRESS, code, start), FIELD(COUNT, code, size),
 		FIELD(ADDRESS, code, address), FIELD(TEXT, code, name), FIELD(BYTES, code, bytes),
-		FIELD(BYTES, code, lines), FIELD(COUNT, code, generation)),
+		FIELD(BYTES, code, lines), FIELD(COUNT, code, generation),
+		FIELD(BYTES, code, inlines)),
 	[HS_EVENT_LOSS] = LAYOUT("loss", FIELD(COUNT, loss, kind), FIELD(COUNT, loss, count)),
 	[HS_EVENT_CPU] = LAYOUT("cpu", FIELD(COUNT, cpu_state, online)),
 	[HS_EVENT_JIT] = LAYOUT("jit",
@@ -56,6 +57,11 @@ const struct hs_event_layout hs_event_layouts[HS_EVENT_TYPES] = {
 		FIELD(COUNT, reuse, end_clock), FIELD(COUNT, reuse, elapsed_ns)),
 	[HS_EVENT_RUN_TIME] = LAYOUT("run_time",
 		FIELD(COUNT, run_time, cpu_ns), FIELD(COUNT, run_time, elapsed_ns)),
+	[HS_EVENT_WALL_TIME] = LAYOUT("wall_time",
+		FIELD(COUNT, wall_time, running_ns), FIELD(COUNT, wall_time, waiting_ns),
+		FIELD(COUNT, wall_time, blocked_ns), FIELD(COUNT, wall_time, is_cut),
+		FIELD(FRAMES, wall_time, stack)),
+	[HS_EVENT_SWITCH] = LAYOUT("switch", FIELD(COUNT, task_switch, kind)),
 };
 /* clang-format on */
 
@@ -71,6 +77,9 @@ size_t hs_event_copy_size(const struct hs_event *event)
 			size += strlen(*HS_FIELD_OF(event, field, const char *) ?: "") + 1;
 		else if (field->kind == HS_FIELD_BYTES)
 			size += HS_FIELD_OF(event, field, struct hs_bytes)->size;
+		else if (field->kind == HS_FIELD_FRAMES)
+			size += HS_FIELD_OF(event, field, struct hs_call_stack)->count *
+				sizeof(u64);
 	}
 	return (size + 7) & ~(size_t)7;
 }
@@ -93,6 +102,13 @@ void hs_sample_move_tail(struct hs_sample *sample, void *room)
 		append(&end, sample->branches, sample->branch_count * sizeof(*sample->branches));
 	sample->callers =
 		append(&end, sample->callers, sample->caller_count * sizeof(*sample->callers));
+	if (!sample->dump)
+		return;
+	struct hs_stack_dump *dump = (struct hs_stack_dump *)end;
+
+	sample->dump = append(&end, sample->dump, sizeof(*dump));
+	dump->chain = append(&end, dump->chain, dump->chain_length * sizeof(*dump->chain));
+	dump->bytes = append(&end, dump->bytes, dump->size);
 }
 
 struct hs_event *hs_event_copy_to(void *room, const struct hs_event *event)
@@ -113,6 +129,12 @@ struct hs_event *hs_event_copy_to(void *room, const struct hs_event *event)
 			struct hs_bytes *bytes = HS_FIELD_OF(copy, field, struct hs_bytes);
 
 			bytes->data = append(&end, bytes->data, bytes->size);
+		} else if (field->kind == HS_FIELD_FRAMES) {
+			struct hs_call_stack *frames =
+				HS_FIELD_OF(copy, field, struct hs_call_stack);
+
+			frames->addresses =
+				append(&end, frames->addresses, frames->count * sizeof(u64));
 		}
 	}
 	return copy;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "base/stack_dump.h"
 #include "hwsamp.h"
 
 #define HS_NO_CPU UINT32_MAX
@@ -28,6 +29,8 @@ enum hs_event_type {
 	HS_EVENT_COUNTS, /* this and all that follow are measurements of a task */
 	HS_EVENT_REUSE,
 	HS_EVENT_RUN_TIME,
+	HS_EVENT_WALL_TIME,
+	HS_EVENT_SWITCH, /* never stored: see profile/switches.h */
 	HS_EVENT_TYPES,
 };
 
@@ -35,6 +38,9 @@ enum hs_event_type {
 #define HS_SAMPLE_TIMER (1U << 7)
 #define HS_SAMPLE_STACK (1U << 8) /* its callers were sought */
 #define HS_SAMPLE_STACK_CUT (1U << 9) /* they do not reach the thread's root */
+#define HS_SAMPLE_BLOCKS                                                        \
+	(1U << 10) /* no sample: its task is about to block; as HS_EVENT_SWITCH \
+		    */
 /* Stands for all the code of a virtual CPU's guest, whose addresses mean nothing in the host. */
 #define HS_GUEST_IP UINT64_C(0x7fffffffffffffff)
 #define HS_MAX_BRANCHES 4096
@@ -54,6 +60,8 @@ struct hs_sample {
 	 * one less than the return address; or else where the code was interrupted.
 	 */
 	const u64 *callers;
+	/* Until it is unwound, @callers has only the kernel's, and this has the rest. Else NULL. */
+	const struct hs_stack_dump *dump;
 };
 
 /* Best first. */
@@ -155,6 +163,7 @@ struct hs_code {
 	const char *name;
 	struct hs_bytes bytes, lines;
 	u64 generation;
+	struct hs_bytes inlines;
 };
 
 /* Code that a JIT compiler named. That may be found out long after @since_ns. */
@@ -200,6 +209,35 @@ struct hs_run_time {
 	u64 cpu_ns, elapsed_ns;
 };
 
+/* Innermost first. The first is an instruction's address, and the others are as a sample's callers.
+ */
+struct hs_call_stack {
+	const u64 *addresses;
+	u64 count; /* at most HS_MAX_CALLERS */
+};
+
+/* How the task spent the time since its last such event. If it was blocked, that came last. */
+struct hs_wall_times {
+	u64 running_ns, waiting_ns, blocked_ns;
+	u64 is_cut;
+	struct hs_call_stack stack; /* in which it was blocked; empty if stacks could not be had */
+};
+
+enum hs_switch_kind {
+	HS_SWITCH_IN,
+	HS_SWITCH_PREEMPTED,
+	HS_SWITCH_BLOCKED,
+	HS_SWITCH_WOKEN,
+	HS_SWITCH_FOUND_RUNNABLE, /* as sampling began, or at an exec */
+};
+
+struct hs_switch {
+	u64 kind;
+};
+
+/* A note of this topic says that switches follow: "stacks" if with those, else "times". */
+#define HS_NOTE_OFF_CPU "off-cpu"
+
 /* What became of a sampled access. See struct hwsamp_reuse. */
 struct hs_reuse {
 	u64 outcome, flags;
@@ -233,6 +271,8 @@ struct hs_event {
 		struct hs_counts counts;
 		struct hs_reuse reuse;
 		struct hs_run_time run_time;
+		struct hs_wall_times wall_time;
+		struct hs_switch task_switch;
 	};
 };
 
@@ -244,6 +284,7 @@ enum hs_field_kind {
 	HS_FIELD_BUILD_ID,
 	HS_FIELD_BYTES,
 	HS_FIELD_WORDS,
+	HS_FIELD_FRAMES, /* at most one, in an event that has no text or bytes before it */
 };
 
 struct hs_field {
@@ -264,8 +305,13 @@ extern const struct hs_event_layout hs_event_layouts[HS_EVENT_TYPES];
 /* What a sample points to: its size, and moving it to @room, which is aligned to 8 bytes. */
 static inline size_t hs_sample_tail_size(const struct hs_sample *sample)
 {
+	const struct hs_stack_dump *dump = sample->dump;
+
 	return sample->branch_count * sizeof(*sample->branches) +
-	       sample->caller_count * sizeof(*sample->callers);
+	       sample->caller_count * sizeof(*sample->callers) +
+	       (dump ? sizeof(*dump) + dump->chain_length * sizeof(*dump->chain) +
+				((dump->size + 7) & ~7U)
+		     : 0);
 }
 
 void hs_sample_move_tail(struct hs_sample *sample, void *room);

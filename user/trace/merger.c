@@ -10,6 +10,8 @@
 #include "trace/merger.h"
 
 #define BLOCK_BYTES (64 << 10)
+#define MOST_SPARE_BYTES (2 << 20)
+#define LARGE_ENTRIES_PER_BLOCK 4 /* copies of stacks come in series */
 /* Samples are kept without the room that other events need, which halves the memory traffic. */
 #define SAMPLE_BYTES (offsetof(struct hs_event, sample) + sizeof(struct hs_sample))
 
@@ -53,7 +55,7 @@ static void recycle_if_idle(struct hs_merger *merger, struct block *block)
 {
 	if (!block || block->live_entries || block == merger->filling)
 		return;
-	if (block->size > BLOCK_BYTES) {
+	if (block->size > MOST_SPARE_BYTES) {
 		g_free(block);
 		return;
 	}
@@ -65,11 +67,15 @@ static void start_block(struct hs_merger *merger, size_t least_size)
 {
 	struct block *full = merger->filling, *block = merger->spares;
 
-	if (block && least_size <= BLOCK_BYTES) {
+	if (block)
 		merger->spares = block->next_spare;
-	} else {
-		block = g_malloc(sizeof(*block) + MAX(least_size, BLOCK_BYTES));
-		block->size = MAX(least_size, BLOCK_BYTES);
+	if (!block || block->size < least_size) {
+		size_t size = CLAMP(least_size * LARGE_ENTRIES_PER_BLOCK, BLOCK_BYTES,
+				    MAX(least_size, MOST_SPARE_BYTES));
+
+		g_free(block);
+		block = g_malloc(sizeof(*block) + size);
+		block->size = size;
 	}
 	block->used = block->live_entries = 0;
 	merger->filling = block;

@@ -19,14 +19,31 @@ static u64 random_value(GRand *random)
 	return value >> g_rand_int_range(random, 0, 64);
 }
 
+/* Mostly of a few addresses, so that stacks share their outer frames. Valid until the next. */
+static struct hs_call_stack random_frames(GRand *random)
+{
+	static u64 addresses[40];
+	u32 count = g_rand_int_range(random, 0, G_N_ELEMENTS(addresses));
+
+	for (u32 i = g_rand_int_range(random, 0, G_N_ELEMENTS(addresses)); i-- > 0;)
+		addresses[i] = i % 7 ? 0x1000U + g_rand_boolean(random) : random_value(random);
+	return (struct hs_call_stack){ addresses + G_N_ELEMENTS(addresses) - count, count };
+}
+
 static void fill_sample(GRand *random, struct hs_sample *sample, struct hwsamp_branch *branches)
 {
 	*sample = (struct hs_sample){ .ip = random_value(random),
 				      .period = random_value(random),
 				      .stream = g_rand_int_range(random, 0, 2),
-				      .flags = g_rand_int(random) & 0x8f,
+				      .flags = g_rand_int(random) & 0x38f,
 				      .branch_count = g_rand_int_range(random, 0, 4) * 11,
 				      .branches = branches };
+	if (sample->flags & HS_SAMPLE_STACK) {
+		struct hs_call_stack callers = random_frames(random);
+
+		sample->callers = callers.addresses;
+		sample->caller_count = callers.count;
+	}
 	sample->address = sample->flags & HWSAMP_SAMPLE_ADDRESS ? random_value(random) : 0;
 	sample->weight = sample->flags & HWSAMP_SAMPLE_WEIGHT ? random_value(random) : 0;
 	sample->data_source = sample->flags & HWSAMP_SAMPLE_DATA_SOURCE ? random_value(random) : 0;
@@ -51,6 +68,8 @@ static void fill_field(GRand *random, struct hs_event *event, const struct hs_fi
 	else if (field->kind == HS_FIELD_BYTES)
 		*HS_FIELD_OF(event, field, struct hs_bytes) =
 			(struct hs_bytes){ (const u8 *)text, size };
+	else if (field->kind == HS_FIELD_FRAMES)
+		*HS_FIELD_OF(event, field, struct hs_call_stack) = random_frames(random);
 	else if (field->kind == HS_FIELD_WORDS)
 		while (words->count < MIN(size, HS_MAX_WORDS))
 			words->values[words->count++] = random_value(random);
@@ -65,7 +84,7 @@ static struct hs_event *random_event(GRand *random, u64 time_ns)
 
 	memset(&event, 0, sizeof(event));
 	event.type = g_rand_boolean(random) ? HS_EVENT_SAMPLE
-					    : g_rand_int_range(random, 0, HS_EVENT_TYPES);
+					    : g_rand_int_range(random, 0, HS_EVENT_SWITCH);
 	event.restated = event.type != HS_EVENT_SAMPLE && g_rand_boolean(random);
 	event.restated |= event.type == HS_EVENT_JIT; /* or the reader also hands it out early */
 	event.restated |= event.type == HS_EVENT_JIT; /* a fresh one is moved to its since_ns */
@@ -82,10 +101,19 @@ static struct hs_event *random_event(GRand *random, u64 time_ns)
 	return hs_event_dup(&event);
 }
 
+static void assert_same_frames(struct hs_call_stack a, struct hs_call_stack b)
+{
+	assert_int_equal(a.count, b.count);
+	if (a.count)
+		assert_memory_equal(a.addresses, b.addresses, a.count * sizeof(*a.addresses));
+}
+
 static void assert_same_sample(const struct hs_sample *a, const struct hs_sample *b)
 {
 	assert_memory_equal(a, b, offsetof(struct hs_sample, branch_count));
 	assert_int_equal(a->branch_count, b->branch_count);
+	assert_same_frames((struct hs_call_stack){ a->callers, a->caller_count },
+			   (struct hs_call_stack){ b->callers, b->caller_count });
 	if (a->branch_count)
 		assert_memory_equal(a->branches, b->branches,
 				    a->branch_count * sizeof(*a->branches));
@@ -103,6 +131,9 @@ static void assert_same_field(const struct hs_event *a, const struct hs_event *b
 
 	if (field->kind == HS_FIELD_TEXT) {
 		assert_string_equal(*HS_FIELD_OF(a, field, char *), *HS_FIELD_OF(b, field, char *));
+	} else if (field->kind == HS_FIELD_FRAMES) {
+		assert_same_frames(*HS_FIELD_OF(a, field, struct hs_call_stack),
+				   *HS_FIELD_OF(b, field, struct hs_call_stack));
 	} else if (field->kind == HS_FIELD_BYTES) {
 		assert_int_equal(left->size, right->size);
 		assert_memory_equal(left->data, right->data, left->size);

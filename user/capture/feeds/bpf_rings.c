@@ -189,3 +189,26 @@ int hs_bpf_follow(struct bpf_map *followed, const GArray *ids)
 	hs_unpreempted_end(was_raised);
 	return ret;
 }
+
+static void close_link(void *link)
+{
+	close(GPOINTER_TO_INT(link));
+}
+
+GHashTable *hs_bpf_links_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, close_link);
+}
+
+/* A link holds its event open. That of a closed event goes when the number is used again. */
+int hs_bpf_link_event(GHashTable *links, const struct bpf_program *program, int fd, u64 cookie,
+		      struct hs_err *err)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	int link = bpf_link_create(bpf_program__fd(program), fd, BPF_PERF_EVENT, &options);
+
+	if (link < 0)
+		return hs_bpf_explain(-link, "attach", err);
+	g_hash_table_insert(links, GINT_TO_POINTER(fd), GINT_TO_POINTER(link));
+	return 0;
+}

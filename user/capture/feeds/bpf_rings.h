@@ -35,3 +35,8 @@ void hs_bpf_rings_drain(struct hs_bpf_rings *rings);
 
 /* Enters @ids, a GArray of int, in a program's table of whom it follows. 0 or a negative errno. */
 int hs_bpf_follow(struct bpf_map *followed, const GArray *ids);
+
+/* Attaches @program to the perf event @fd, for as long as the table of @links lasts. */
+GHashTable *hs_bpf_links_new(void);
+int hs_bpf_link_event(GHashTable *links, const struct bpf_program *program, int fd, u64 cookie,
+		      struct hs_err *err);

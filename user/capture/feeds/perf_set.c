@@ -6,7 +6,7 @@
 #include "capture/host/cpus.h"
 #include "capture/pmu/perf_open.h"
 #include "capture/pmu/perf_ring.h"
-#include "trace/perf/perf_record.h"
+#include "trace/perf/perf_stack.h"
 
 /* The events of one CPU; or of any, for threads that need no ring. */
 struct slot {
@@ -25,6 +25,7 @@ struct hs_perf_set {
 	const struct hs_scope *scope;
 	const struct hs_sink *sink;
 	GPtrArray *slots;
+	struct hs_perf_stack_room *stack_room; /* NULL if its rings hold no call stacks */
 	bool is_running;
 	u64 next_revival_ns;
 	u32 level;
@@ -247,6 +248,8 @@ int hs_perf_set_open(const struct hs_perf_set_spec *spec, const struct hs_scope 
 				     .sink = sink,
 				     .slots = g_ptr_array_new_with_free_func(free_slot) };
 	set_delivery(&set->spec, scope);
+	if (spec->ring_bytes && hs_perf_attr_has_stacks(&spec->attr))
+		set->stack_room = g_new0(struct hs_perf_stack_room, 1);
 	int ret = hs_scope_attach(scope, &(struct hs_attachment){ set, open_slots, close_slots },
 				  err);
 
@@ -260,6 +263,7 @@ void hs_perf_set_close(struct hs_perf_set *set)
 	if (!set)
 		return;
 	g_ptr_array_unref(set->slots);
+	g_free(set->stack_room);
 	g_free(set);
 }
 
@@ -343,6 +347,8 @@ static void consume_record(void *context, const struct perf_event_header *header
 	if (hs_perf_record_decode(&spec->attr, header, body, &event) <= 0)
 		return;
 	event.cpu = slot->cpu;
+	if (slot->set->stack_room && event.type == HS_EVENT_SAMPLE)
+		hs_perf_sample_add_stack(&spec->attr, body, slot->set->stack_room, &event.sample);
 	if (header->type == PERF_RECORD_LOST) {
 		event.loss.kind = spec->loss_kind;
 		slot->reported_lost += event.loss.count;

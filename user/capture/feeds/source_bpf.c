@@ -30,23 +30,12 @@ static void consume(void *context, const struct hwsamp_header *record, u32 cpu)
 	hs_sink_add_record(source->sink, record, cpu, source->sampling);
 }
 
-static void close_link(void *link)
-{
-	close(GPOINTER_TO_INT(link));
-}
-
-/* A link holds its event open. That of a closed event goes when the number is used again. */
 static int attach(void *context, int fd, struct hs_err *err)
 {
 	const struct stream_set *set = context;
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = set->stream);
-	int link = bpf_link_create(bpf_program__fd(set->source->skeleton->progs.on_overflow), fd,
-				   BPF_PERF_EVENT, &options);
 
-	if (link < 0)
-		return hs_bpf_explain(-link, "attach", err);
-	g_hash_table_insert(set->source->links, GINT_TO_POINTER(fd), GINT_TO_POINTER(link));
-	return 0;
+	return hs_bpf_link_event(set->source->links, set->source->skeleton->progs.on_overflow, fd,
+				 set->stream, err);
 }
 
 static bool any_event_wants(const struct hs_sampling *sampling, u64 field)
@@ -72,6 +61,10 @@ static int load(struct bpf_source *source, const struct hs_feed_setup *setup, st
 		any_event_wants(setup->sampling, PERF_SAMPLE_BRANCH_STACK);
 	source->skeleton->rodata->filters_cgroup = cgroup_fd >= 0;
 	source->skeleton->rodata->has_several_streams = setup->sampling->count > 1;
+	source->skeleton->rodata->stack_bytes = setup->sampling->stack_bytes;
+	for (u32 i = 0; i < setup->sampling->count; i++)
+		if (setup->sampling->events[i].stream.flags & HS_STREAM_STACKS)
+			source->skeleton->rodata->streams_with_stacks |= 1U << i;
 	int ret = hs_bpf_rings_open(source->skeleton->skeleton, &spec, &source->rings, err);
 
 	if (!ret && cgroup_fd >= 0 &&
@@ -88,7 +81,7 @@ static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, 
 	*out = &source->feed;
 	source->sink = setup->sink;
 	source->sampling = setup->sampling;
-	source->links = g_hash_table_new_full(NULL, NULL, NULL, close_link);
+	source->links = hs_bpf_links_new();
 	int ret = load(source, setup, err);
 
 	for (; !ret && source->count < setup->sampling->count; source->count++) {
@@ -98,6 +91,9 @@ static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, 
 
 		spec.ignores_cgroup =
 			true; /* the program filters, and needs no perf_event controller */
+		/* Or the kernel refuses a program that asks for stacks. */
+		if (setup->sampling->stack_bytes && event->attr.precise_ip)
+			spec.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		spec.attach = attach;
 		spec.context = set;
 		set->source = source;

@@ -82,6 +82,8 @@ static int add_counters(struct kmod_source *source, const struct hs_sampled_even
 	const GArray *places = scope->tids ?: source->cpus;
 	s32 *place = scope->tids ? &request.tid : &request.cpu;
 
+	if (event->stream.flags & HS_STREAM_STACKS)
+		request.stack_bytes = source->setup.sampling->stack_bytes;
 	if (event->has_leader)
 		return hs_fail(err, EOPNOTSUPP, "use --source bpf, or leave the choice to hwsamp",
 			       "the module cannot sample %s on this CPU, where it needs a group",
@@ -95,6 +97,12 @@ static int add_counters(struct kmod_source *source, const struct hs_sampled_even
 				err, EPROTO,
 				"reload it: 'sudo rmmod hwsamp && sudo modprobe hwsamp'",
 				"the loaded module refuses to sample %s of single threads, as an older one does",
+				event->stream.name);
+		if (errno == EINVAL && request.stack_bytes)
+			return hs_fail(
+				err, EPROTO,
+				"reload it: 'sudo rmmod hwsamp && sudo modprobe hwsamp'",
+				"the loaded module refuses to sample %s with call stacks, as an older one does",
 				event->stream.name);
 		if (errno != ENOENT || scope->tids || !hs_sampled_event_suits_some_cpus(event))
 			return hs_perf_explain(errno, event->stream.name, request.tid, err);

@@ -1,6 +1,11 @@
 /* Samples through perf's own rings. It needs no privilege, and is the others' reference. */
 #include "capture/feed.h"
 #include "capture/feeds/perf_set.h"
+#include "trace/perf/perf_stack.h"
+
+/* A sample takes as much of the ring as could be copied, however little is. */
+#define LEAST_STACKS_PER_RING 32
+#define LEAST_STACK_BYTES (8 << 10)
 
 struct stream_set {
 	struct hs_perf_set *set;
@@ -24,6 +29,14 @@ static void deliver(void *context, struct hs_event *event)
 		hs_merger_add(set->sink->merger, event);
 }
 
+static u32 stack_bytes_for(const struct hs_feed_setup *setup)
+{
+	u32 fitting = MAX(setup->ring_bytes / LEAST_STACKS_PER_RING,
+			  MIN(LEAST_STACK_BYTES, setup->ring_bytes / 4));
+
+	return MIN(setup->sampling->stack_bytes, fitting);
+}
+
 static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, struct hs_err *err)
 {
 	struct perf_source *source = g_new0(struct perf_source, 1);
@@ -34,6 +47,10 @@ static int open_source(const struct hs_feed_setup *setup, struct hs_feed **out, 
 		struct stream_set *set = &source->sets[source->count];
 		struct hs_perf_set_spec spec = hs_perf_set_spec_for(event);
 
+		if (event->stream.flags & HS_STREAM_STACKS) {
+			hs_perf_attr_add_stacks(&spec.attr, stack_bytes_for(setup));
+			spec.wake_bytes = setup->ring_bytes / 8;
+		}
 		spec.ring_bytes = setup->ring_bytes;
 		spec.loss_kind = HS_LOSS_SAMPLES;
 		spec.deliver = deliver;

@@ -1,5 +1,6 @@
 #include "capture/pmu/sampling.h"
 
+#include "capture/host/cpus.h"
 #include "capture/host/machine.h"
 #include "capture/pmu/trial.h"
 
@@ -8,6 +9,9 @@
 #define FAST_CORE_EVENTS_PER_S UINT64_C(10000000000) /* 4 GHz at an IPC of 2.5 */
 #define LEAST_RING_BYTES (256 << 10)
 #define MOST_DEFAULT_RING_BYTES (4 << 20)
+#define USUAL_CALL_STACK_BYTES (24 << 10)
+#define MOST_CALL_STACK_RING_BYTES (32 << 20)
+#define ALL_CALL_STACK_RINGS_BYTES (512 << 20)
 #define FULL_STACK_BYTES (32 * sizeof(struct hwsamp_branch))
 
 struct chooser {
@@ -55,8 +59,10 @@ static int try_settings(const struct chooser *chooser, const struct wish *wish,
 	if (ret)
 		return ret;
 	event->stream.index = chooser->sampling->count;
-	event->stream.flags |= (is_per_task(&chooser->config) ? HS_STREAM_PER_TASK : 0) |
-			       (wish->auxiliary ? HS_STREAM_AUXILIARY : 0);
+	event->stream.flags |=
+		(is_per_task(&chooser->config) ? HS_STREAM_PER_TASK : 0) |
+		(wish->auxiliary ? HS_STREAM_AUXILIARY : 0) |
+		(chooser->config.stack_bytes && !wish->auxiliary ? HS_STREAM_STACKS : 0);
 	return chooser->hardware->try_event(event, err);
 }
 
@@ -174,6 +180,13 @@ static int add_best(struct chooser *chooser, struct hs_err *err)
 				     .most_precise = rungs[rung].most_precise };
 		int ret = hs_event_name_parse(rungs[rung].event, &wish.name, err);
 
+		if (chooser->config.stack_bytes && rung == HS_EVIDENCE_PRECISE &&
+		    chooser->core_count)
+			ret = hs_fail(
+				err, EOPNOTSUPP, NULL,
+				"a precise sample is of an earlier moment than its call stack");
+		if (chooser->config.stack_bytes)
+			wish.most_precise = wish.least_precise;
 		ret = ret ?: add(chooser, &wish, err);
 		chooser->sampling->evidence = rung;
 		if (!ret || rung == HS_EVIDENCE_TIMER)
@@ -309,7 +322,8 @@ int hs_sampling_choose_on(const struct hs_hardware *hardware,
 			  const struct hs_capture_config *config, struct hs_sampling *sampling,
 			  GArray *warnings, struct hs_err *err)
 {
-	*sampling = (struct hs_sampling){ .pmus = hs_pmu_list_cores(hardware->pmu_directory) };
+	*sampling = (struct hs_sampling){ .stack_bytes = config->stack_bytes,
+					  .pmus = hs_pmu_list_cores(hardware->pmu_directory) };
 	struct chooser chooser = {
 		*config, hardware, sampling->pmus->len, NULL, sampling, warnings
 	};
@@ -350,8 +364,16 @@ size_t hs_sampling_ring_bytes(const struct hs_sampling *sampling)
 	u64 wanted = rate / 2 *
 		     (sizeof(struct hwsamp_sample) +
 		      (stream->branch_sample_type ? FULL_STACK_BYTES : 0));
+	u64 most = MOST_DEFAULT_RING_BYTES;
 
-	return 1UL << g_bit_storage(CLAMP(wanted, LEAST_RING_BYTES, MOST_DEFAULT_RING_BYTES) - 1);
+	if (sampling->stack_bytes) {
+		g_autoptr(GArray) cpus = hs_cpus_read("possible");
+
+		wanted += MAX(rate, HS_DEFAULT_FREQUENCY) / 2 * USUAL_CALL_STACK_BYTES;
+		most = CLAMP(ALL_CALL_STACK_RINGS_BYTES / MAX(cpus->len, 1), most / 2,
+			     MOST_CALL_STACK_RING_BYTES);
+	}
+	return 1UL << g_bit_storage(CLAMP(wanted, LEAST_RING_BYTES, most) - 1);
 }
 
 void hs_sampling_release(struct hs_sampling *sampling)

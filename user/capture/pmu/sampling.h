@@ -9,6 +9,7 @@
 struct hs_sampling {
 	struct hs_sampled_event events[HS_MAX_SAMPLED_EVENTS]; /* by stream index */
 	u32 count;
+	u32 stack_bytes; /* for those that have HS_STREAM_STACKS, which their attr does not show */
 	enum hs_evidence evidence;
 	/* Why each better kind of evidence could not be had; NULL if it was not tried. Interned. */
 	const char *shortfalls[HS_EVIDENCE_TIMER];

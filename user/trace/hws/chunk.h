@@ -24,6 +24,9 @@ enum hs_column {
 	HS_COLUMN_EDGES,
 	HS_COLUMN_NEW_EDGES,
 	HS_COLUMN_CYCLES,
+	HS_COLUMN_STACKS, /* this and those that follow are left out if they are empty */
+	HS_COLUMN_FRAMES,
+	HS_COLUMN_NEW_FRAMES,
 	HS_COLUMNS,
 };
 
@@ -46,9 +49,15 @@ struct hs_chunk_edge {
 	u32 successor;
 };
 
+/* A stack: its innermost frame, and the stack around that. Number 0 is the empty one. */
+struct hs_chunk_stack {
+	u64 address;
+	u32 parent, depth;
+};
+
 /* What encoder and decoder both learn as a chunk goes by. */
 struct hs_chunk_model {
-	GArray *contexts, *zones, *edges;
+	GArray *contexts, *zones, *edges, *stacks, *frames;
 	u64 time_ns;
 };
 
@@ -72,7 +81,8 @@ static inline void hs_chunk_learn_sample(struct hs_chunk_model *model,
 struct hs_chunk_encoder {
 	struct hs_buffer columns[HS_COLUMNS], record;
 	struct hs_chunk_model model;
-	struct hs_u64map context_ids, zone_ids, edge_ids;
+	struct hs_u64map context_ids, zone_ids, edge_ids, stack_ids, frame_ids;
+	GArray *last_path; /* of u32: the last stack coded and those around it, outermost first */
 };
 
 void hs_chunk_encoder_init(struct hs_chunk_encoder *encoder);
@@ -87,9 +97,12 @@ struct hs_chunk_decoder {
 	struct hs_chunk_model model;
 	struct hs_event event;
 	struct hwsamp_branch branches[HS_MAX_BRANCHES];
+	u64 frames[HS_MAX_CALLERS];
 };
 
 /* @payload must outlive the events. The decoder's model must have been initialised. */
 void hs_chunk_decoder_start(struct hs_chunk_decoder *decoder, struct hs_cursor payload);
 /* Returns 1 with the next event in decoder->event, 0 at the end, or -EBADMSG. */
 int hs_chunk_decode(struct hs_chunk_decoder *decoder);
+/* Instead, and far faster: the next code event, without its time. False at the end. */
+bool hs_chunk_decode_code(struct hs_chunk_decoder *decoder);

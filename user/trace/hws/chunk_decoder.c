@@ -6,7 +6,10 @@ void hs_chunk_decoder_start(struct hs_chunk_decoder *decoder, struct hs_cursor p
 {
 	hs_chunk_model_reset(&decoder->model);
 	for (int i = 0; i < HS_COLUMNS; i++)
-		decoder->columns[i] = hs_cursor_part(&payload, hs_cursor_varint(&payload));
+		decoder->columns[i] =
+			i >= HS_COLUMN_STACKS && !hs_cursor_left(&payload)
+				? (struct hs_cursor){}
+				: hs_cursor_part(&payload, hs_cursor_varint(&payload));
 	if (payload.overrun)
 		hs_cursor_fail(COLUMN(TAGS));
 }
@@ -27,8 +30,50 @@ static void get_words(struct hs_cursor *in, struct hs_words *words)
 		words->values[i] = hs_cursor_varint(in);
 }
 
-static void get_field(struct hs_cursor *in, struct hs_event *event, const struct hs_field *field)
+static u64 get_frame(struct hs_chunk_decoder *decoder, u64 outer_address)
 {
+	GArray *frames = decoder->model.frames;
+	u64 id = hs_cursor_varint(COLUMN(FRAMES));
+
+	if (!id) {
+		u64 address = outer_address + hs_cursor_delta(COLUMN(NEW_FRAMES));
+
+		id = g_array_append_val(frames, address)->len;
+	} else if (id > frames->len) {
+		hs_cursor_fail(COLUMN(FRAMES));
+		return 0;
+	}
+	return g_array_index(frames, u64, id - 1);
+}
+
+static struct hs_call_stack get_stack(struct hs_chunk_decoder *decoder)
+{
+	GArray *stacks = decoder->model.stacks;
+	u64 id = hs_cursor_varint(COLUMN(STACKS)), added = hs_cursor_varint(COLUMN(STACKS));
+	struct hs_call_stack frames = { .addresses = decoder->frames };
+
+	if (id >= stacks->len || added > hs_cursor_left(COLUMN(FRAMES)) ||
+	    added > HS_MAX_CALLERS - g_array_index(stacks, struct hs_chunk_stack, id).depth) {
+		hs_cursor_fail(COLUMN(STACKS));
+		return frames;
+	}
+	for (; added; added--) {
+		const struct hs_chunk_stack *outer =
+			&g_array_index(stacks, struct hs_chunk_stack, id);
+		struct hs_chunk_stack fresh = { get_frame(decoder, outer->address), id,
+						outer->depth + 1 };
+
+		id = g_array_append_val(stacks, fresh)->len - 1;
+	}
+	for (const struct hs_chunk_stack *all = (const void *)stacks->data; id; id = all[id].parent)
+		decoder->frames[frames.count++] = all[id].address;
+	return frames;
+}
+
+static void get_field(struct hs_chunk_decoder *decoder, struct hs_cursor *in,
+		      const struct hs_field *field)
+{
+	struct hs_event *event = &decoder->event;
 	struct hs_bytes id;
 
 	switch (field->kind) {
@@ -49,6 +94,10 @@ static void get_field(struct hs_cursor *in, struct hs_event *event, const struct
 	case HS_FIELD_WORDS:
 		get_words(in, HS_FIELD_OF(event, field, struct hs_words));
 		break;
+	case HS_FIELD_FRAMES:
+		if (hs_cursor_varint(in))
+			*HS_FIELD_OF(event, field, struct hs_call_stack) = get_stack(decoder);
+		break;
 	}
 }
 
@@ -61,7 +110,7 @@ static bool get_record(struct hs_chunk_decoder *decoder)
 	decoder->model.time_ns += hs_cursor_delta(COLUMN(RECORDS));
 	struct hs_cursor body = hs_cursor_part(COLUMN(RECORDS), hs_cursor_varint(COLUMN(RECORDS)));
 
-	if (type == HS_EVENT_SAMPLE || type >= HS_EVENT_TYPES)
+	if (type == HS_EVENT_SAMPLE || type == HS_EVENT_SWITCH || type >= HS_EVENT_TYPES)
 		return false;
 	memset(event, 0, sizeof(*event));
 	event->type = type;
@@ -75,7 +124,7 @@ static bool get_record(struct hs_chunk_decoder *decoder)
 		/* Fields that an older writer did not know read as 0 or "". */
 		struct hs_cursor absent = {};
 
-		get_field(hs_cursor_left(&body) ? &body : &absent, event, field);
+		get_field(decoder, hs_cursor_left(&body) ? &body : &absent, field);
 	}
 	if (body.overrun)
 		hs_cursor_fail(COLUMN(RECORDS));
@@ -198,9 +247,16 @@ static void get_sample(struct hs_chunk_decoder *decoder, struct hs_chunk_context
 	event->sample = (struct hs_sample){ .ip = get_ip(decoder),
 					    .period = period,
 					    .stream = key->stream,
-					    .flags = key->flags & ~HS_CONTEXT_WHOLE_US };
+					    .flags = key->flags &
+						     ~(HS_CONTEXT_WHOLE_US | HS_SAMPLE_BLOCKS) };
 	get_memory(decoder, context, &event->sample);
 	get_branches(decoder, &event->sample);
+	if (key->flags & HS_SAMPLE_STACK) {
+		struct hs_call_stack callers = get_stack(decoder);
+
+		event->sample.callers = callers.addresses;
+		event->sample.caller_count = callers.count;
+	}
 }
 
 static bool is_damaged(const struct hs_chunk_decoder *decoder)
@@ -227,4 +283,12 @@ int hs_chunk_decode(struct hs_chunk_decoder *decoder)
 		found = context || get_record(decoder);
 	}
 	return is_damaged(decoder) ? -EBADMSG : found;
+}
+
+bool hs_chunk_decode_code(struct hs_chunk_decoder *decoder)
+{
+	while (hs_cursor_left(COLUMN(RECORDS)))
+		if (get_record(decoder) && decoder->event.type == HS_EVENT_CODE)
+			return !COLUMN(RECORDS)->overrun;
+	return false;
 }

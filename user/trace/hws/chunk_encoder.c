@@ -7,7 +7,8 @@
  * differences in Pelkonen et al., "Gorilla", VLDB 2015;
  * - an address is a numbered zone of 256 bytes, which repeats, and a low byte, which is nearly
  * noise;
- * - a branch is a numbered edge, predicted to be the one that last followed the edge before it.
+ * - a branch is a numbered edge, predicted to be the one that last followed the edge before it;
+ * - a call stack is a numbered node of a tree, so only frames that branch off anew are spelt out.
  *
  * The decoder learns the same tables as it reads, so none is stored.
  */
@@ -19,6 +20,7 @@ void hs_chunk_encoder_init(struct hs_chunk_encoder *encoder)
 {
 	*encoder = (struct hs_chunk_encoder){};
 	hs_chunk_model_init(&encoder->model);
+	encoder->last_path = g_array_new(FALSE, FALSE, sizeof(u32));
 }
 
 void hs_chunk_encoder_reset(struct hs_chunk_encoder *encoder)
@@ -29,6 +31,9 @@ void hs_chunk_encoder_reset(struct hs_chunk_encoder *encoder)
 	hs_u64map_clear(&encoder->context_ids);
 	hs_u64map_clear(&encoder->zone_ids);
 	hs_u64map_clear(&encoder->edge_ids);
+	hs_u64map_clear(&encoder->stack_ids);
+	hs_u64map_clear(&encoder->frame_ids);
+	g_array_set_size(encoder->last_path, 0);
 }
 
 void hs_chunk_encoder_release(struct hs_chunk_encoder *encoder)
@@ -40,6 +45,9 @@ void hs_chunk_encoder_release(struct hs_chunk_encoder *encoder)
 	hs_u64map_release(&encoder->context_ids);
 	hs_u64map_release(&encoder->zone_ids);
 	hs_u64map_release(&encoder->edge_ids);
+	hs_u64map_release(&encoder->stack_ids);
+	hs_u64map_release(&encoder->frame_ids);
+	g_array_unref(encoder->last_path);
 }
 
 size_t hs_chunk_encoder_size(const struct hs_chunk_encoder *encoder)
@@ -51,15 +59,70 @@ size_t hs_chunk_encoder_size(const struct hs_chunk_encoder *encoder)
 	return size;
 }
 
+/* Dictionaries are found by hash. After a collision the entry is merely defined once more. */
+static u64 hash_of(u64 a, u64 b, u64 c)
+{
+	return (hs_mix64(a) + 3 * hs_mix64(b + c * UINT64_C(0xd6e8feb86659fd93))) >> 1;
+}
+
+static bool is_stack(const GArray *stacks, u32 id, u32 parent, u64 address)
+{
+	const struct hs_chunk_stack *stack = &g_array_index(stacks, struct hs_chunk_stack, id);
+
+	return id && stack->parent == parent && stack->address == address;
+}
+
+static u32 put_frame(struct hs_chunk_encoder *encoder, u32 parent, u64 address)
+{
+	GArray *stacks = encoder->model.stacks, *frames = encoder->model.frames;
+	const struct hs_chunk_stack *outer = &g_array_index(stacks, struct hs_chunk_stack, parent);
+	struct hs_chunk_stack fresh = { address, parent, outer->depth + 1 };
+	u64 *id = hs_u64map_at(&encoder->frame_ids, hash_of(address, 0, 0));
+
+	if (*id && g_array_index(frames, u64, *id - 1) == address) {
+		hs_buffer_varint(COLUMN(FRAMES), *id);
+	} else {
+		hs_buffer_varint(COLUMN(FRAMES), 0);
+		hs_buffer_delta(COLUMN(NEW_FRAMES), address - outer->address);
+		*id = g_array_append_val(frames, address)->len;
+	}
+	*hs_u64map_at(&encoder->stack_ids, hash_of(address, parent, 0)) = stacks->len;
+	return g_array_append_val(stacks, fresh)->len - 1;
+}
+
+static void put_stack(struct hs_chunk_encoder *encoder, const u64 *addresses, u32 count)
+{
+	const GArray *stacks = encoder->model.stacks;
+	u32 last_count = encoder->last_path->len, depth = 0, id = 0;
+	u32 *path = (u32 *)g_array_set_size(encoder->last_path, count)->data;
+
+	/* Most of a deep stack is as in the last one, which spares the hashing. */
+	for (; depth < count; id = path[depth++]) {
+		u64 address = addresses[count - 1 - depth];
+
+		if (depth < last_count && is_stack(stacks, path[depth], id, address))
+			continue;
+		path[depth] = hs_u64map_get(&encoder->stack_ids, hash_of(address, id, 0));
+		if (!is_stack(stacks, path[depth], id, address))
+			break;
+	}
+	hs_buffer_varint(COLUMN(STACKS), id);
+	hs_buffer_varint(COLUMN(STACKS), count - depth);
+	for (; depth < count; depth++)
+		id = path[depth] = put_frame(encoder, id, addresses[count - 1 - depth]);
+}
+
 static void put_counted(struct hs_buffer *out, const void *bytes, size_t size)
 {
 	hs_buffer_varint(out, size);
 	hs_buffer_bytes(out, bytes, size);
 }
 
-static void put_field(struct hs_buffer *out, const struct hs_event *event,
+static void put_field(struct hs_chunk_encoder *encoder, const struct hs_event *event,
 		      const struct hs_field *field)
 {
+	struct hs_buffer *out = &encoder->record;
+	const struct hs_call_stack *frames = HS_FIELD_OF(event, field, struct hs_call_stack);
 	const struct hs_build_id *id = HS_FIELD_OF(event, field, struct hs_build_id);
 	const struct hs_bytes *bytes = HS_FIELD_OF(event, field, struct hs_bytes);
 	const struct hs_words *words = HS_FIELD_OF(event, field, struct hs_words);
@@ -83,6 +146,11 @@ static void put_field(struct hs_buffer *out, const struct hs_event *event,
 		for (u64 i = 0; i < words->count; i++)
 			hs_buffer_varint(out, words->values[i]);
 		break;
+	case HS_FIELD_FRAMES:
+		hs_buffer_varint(out, frames->count > 0);
+		if (frames->count)
+			put_stack(encoder, frames->addresses, frames->count);
+		break;
 	}
 }
 
@@ -98,19 +166,13 @@ static void put_record(struct hs_chunk_encoder *encoder, const struct hs_event *
 	hs_buffer_delta(body, (u64)event->tid - event->pid);
 	for (const struct hs_field *field = hs_event_layouts[event->type].fields; field->name;
 	     field++)
-		put_field(body, event, field);
+		put_field(encoder, event, field);
 
 	hs_buffer_varint(COLUMN(TAGS), 0);
 	hs_buffer_varint(COLUMN(RECORDS), event->type);
 	hs_buffer_delta(COLUMN(RECORDS), event->time_ns - encoder->model.time_ns);
 	put_counted(COLUMN(RECORDS), body->data, body->size);
 	encoder->model.time_ns = event->time_ns;
-}
-
-/* Dictionaries are found by hash. After a collision the entry is merely defined once more. */
-static u64 hash_of(u64 a, u64 b, u64 c)
-{
-	return (hs_mix64(a) + 3 * hs_mix64(b + c * UINT64_C(0xd6e8feb86659fd93))) >> 1;
 }
 
 static struct hs_chunk_context *put_context(struct hs_chunk_encoder *encoder,
@@ -241,6 +303,8 @@ static void put_sample(struct hs_chunk_encoder *encoder, const struct hs_event *
 	put_ip(encoder, sample->ip);
 	put_memory(encoder, context, sample);
 	put_branches(encoder, sample);
+	if (sample->flags & HS_SAMPLE_STACK)
+		put_stack(encoder, sample->callers, sample->caller_count);
 }
 
 void hs_chunk_encode(struct hs_chunk_encoder *encoder, const struct hs_event *event)

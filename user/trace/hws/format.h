@@ -11,6 +11,7 @@
 #define HS_MAX_PAYLOAD_BYTES (64 << 20)
 #define HS_CHUNK_IS_LAST 1U
 #define HS_CHUNK_HAS_LATE_CODE 2U /* JIT events that name samples before them */
+#define HS_CHUNK_HAS_LATE_BYTES 4U /* of functions that were first written without them */
 
 struct hs_file_header {
 	char magic[8];

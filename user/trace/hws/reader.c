@@ -1,6 +1,7 @@
 /* Reads a recording: every intact chunk, in time order, with JIT code named from its birth. */
 #include "trace/hws/chunk_finder.h"
 #include "trace/hws/format.h"
+#include "trace/hws/late_bytes.h"
 #include "trace/hws/late_code.h"
 
 #define HEADER_SEARCH_BYTES (1 << 20)
@@ -11,6 +12,7 @@ struct reader {
 	bool is_in_gap;
 	u64 start_ns, time_ns;
 	struct hs_late_code late_code;
+	struct hs_late_bytes late_bytes;
 };
 
 /* Even a file cut inside its header is a recording, if one with nothing in it. */
@@ -41,6 +43,19 @@ static void gather_late_code(struct reader *reader)
 				return;
 }
 
+static void gather_late_bytes(struct reader *reader)
+{
+	hs_auto(hs_chunk_finder) struct hs_chunk_finder *finder =
+		hs_chunk_finder_new(reader->finder->file);
+	struct hs_damage ignored = {};
+
+	finder->wanted_flags = HS_CHUNK_HAS_LATE_BYTES;
+	while (hs_chunk_finder_next(finder, &ignored))
+		while (hs_chunk_decode_code(&finder->decoder))
+			if (!hs_late_bytes_gather(&reader->late_bytes, &finder->decoder.event))
+				return;
+}
+
 static int open_reader(struct hs_input *input, struct hs_cursor contents, struct hs_err *err)
 {
 	if (has_magic(contents)) {
@@ -58,6 +73,7 @@ static int open_reader(struct hs_input *input, struct hs_cursor contents, struct
 
 	reader->finder = hs_chunk_finder_new(contents);
 	gather_late_code(reader);
+	gather_late_bytes(reader);
 	return 0;
 }
 
@@ -69,6 +85,7 @@ static void close_reader(void *state)
 		return;
 	hs_chunk_finder_free(reader->finder);
 	hs_late_code_release(&reader->late_code);
+	hs_late_bytes_release(&reader->late_bytes);
 	g_free(reader);
 }
 
@@ -120,6 +137,8 @@ static int next_event(struct hs_input *input, const struct hs_event **event, str
 					 "%s is several recordings, one after another", input->path)
 			       : 0;
 	note_time(reader, &input->damage, decoded);
+	if (decoded->type == HS_EVENT_CODE)
+		hs_late_bytes_supply(&reader->late_bytes, decoded);
 	const struct hs_event *code = hs_late_code_due(&reader->late_code, reader->time_ns);
 
 	reader->holds_event = code;

@@ -124,6 +124,11 @@ void hs_writer_add(struct hs_writer *writer, const struct hs_event *event)
 	hs_chunk_encode(&writer->encoder, event);
 }
 
+void hs_writer_note_late_bytes(struct hs_writer *writer)
+{
+	writer->flags |= HS_CHUNK_HAS_LATE_BYTES;
+}
+
 size_t hs_writer_pending_bytes(const struct hs_writer *writer)
 {
 	return hs_chunk_encoder_size(&writer->encoder);
@@ -170,16 +175,17 @@ static int level_for(const struct hs_buffer *columns)
 static void compress_columns(struct hs_writer *writer)
 {
 	const struct hs_buffer *columns = writer->encoder.columns;
+	int count = columns[HS_COLUMN_STACKS].size ? HS_COLUMNS : HS_COLUMN_STACKS;
 	size_t payload_size = 0;
 
-	for (int i = 0; i < HS_COLUMNS; i++)
+	for (int i = 0; i < count; i++)
 		payload_size += size_prefix(writer, &columns[i])->size + columns[i].size;
 	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level_for(columns));
 	ZSTD_CCtx_setPledgedSrcSize(writer->compressor, payload_size);
-	for (int i = 0; i < HS_COLUMNS; i++) {
+	for (int i = 0; i < count; i++) {
 		compress_part(writer, size_prefix(writer, &columns[i]), ZSTD_e_continue);
 		compress_part(writer, &columns[i],
-			      i == HS_COLUMNS - 1		   ? ZSTD_e_end
+			      i == count - 1			   ? ZSTD_e_end
 			      : columns[i].size >= OWN_BLOCK_BYTES ? ZSTD_e_flush
 								   : ZSTD_e_continue);
 	}

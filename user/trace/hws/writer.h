@@ -16,6 +16,8 @@ void hs_writer_free(struct hs_writer *writer);
 HS_DEFINE_AUTO(hs_writer, hs_writer_free)
 
 void hs_writer_add(struct hs_writer *writer, const struct hs_event *event);
+/* The next event has the code of a function that is already in the file. */
+void hs_writer_note_late_bytes(struct hs_writer *writer);
 /* Of the open chunk, before compression. */
 size_t hs_writer_pending_bytes(const struct hs_writer *writer);
 /* The open chunk is large enough to be flushed whatever its age. */

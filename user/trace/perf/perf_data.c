@@ -8,7 +8,7 @@
 
 #include "trace/merger.h"
 #include "trace/perf/perf_group.h"
-#include "trace/perf/perf_record.h"
+#include "trace/perf/perf_stack.h"
 #include "trace/perf/perf_streams.h"
 #include "trace/perf/perf_walk.h"
 
@@ -50,7 +50,7 @@ struct reader {
 	GPtrArray *preamble; /* of struct hs_event: the session and streams */
 	u32 next_in_preamble;
 	struct hs_event event;
-	struct hs_stack_room stack_room;
+	struct hs_perf_stack_room stack_room;
 };
 
 /* Returns -1 if the id is of no event. Records that perf made up have id 0. */
@@ -67,13 +67,14 @@ static int event_of_record(const struct reader *reader)
 	return id && reader->file->walk.header.type == PERF_RECORD_SAMPLE ? index : MAX(index, 0);
 }
 
-/* Kernel addresses need no mapping, and a filter's work is no loss. */
+/* Kernel addresses need no mapping, a filter's work is no loss, and only capture has switches. */
 static bool is_of_no_use(const struct perf_event_header *record, const struct hs_event *event)
 {
 	if (record->type == PERF_RECORD_LOST_SAMPLES)
 		return record->misc & MISC_DROPPED_BY_FILTER;
-	return event->type == HS_EVENT_MAP &&
-	       (event->pid == UINT32_MAX || hs_is_kernel_address(event->map.start));
+	return event->type == HS_EVENT_SWITCH ||
+	       (event->type == HS_EVENT_MAP &&
+		(event->pid == UINT32_MAX || hs_is_kernel_address(event->map.start)));
 }
 
 /*

@@ -158,48 +158,36 @@ __attribute__((flatten)) int hs_perf_sample_decode(const struct perf_event_attr 
 	return in.overrun ? -EBADMSG : 1;
 }
 
-/*
- * A chain is a part for the kernel and one for user code, each after a mark. A part begins where
- * that code was interrupted, and goes on with return addresses.
- */
-static void get_chain(struct hs_cursor *in, const struct perf_event_attr *attr,
-		      struct hs_stack_room *room, struct hs_sample *sample)
+void hs_perf_sample_find_stack(const struct perf_event_attr *attr, struct hs_cursor body,
+			       struct hs_perf_stack *stack)
 {
-	u64 count = hs_cursor_u64(in), frames = 0, context = PERF_CONTEXT_USER;
-	const u64 *chain = hs_cursor_array(in, count, sizeof(u64));
-	bool begins_part = true;
+	u64 type = attr->sample_type;
+	struct hs_sample ignored;
 
-	for (u64 i = 0; chain && i < count && sample->caller_count < HS_MAX_CALLERS; i++) {
-		if (chain[i] >= PERF_CONTEXT_MAX) {
-			context = chain[i];
-			begins_part = true;
-			continue;
-		}
-		/* The first is the sample's own place, or where a precise one's interrupt came. */
-		bool is_own = !frames++ &&
-			      hs_is_kernel_address(chain[i]) == hs_is_kernel_address(sample->ip);
-
-		if (!is_own && chain[i] &&
-		    (context == PERF_CONTEXT_USER ||
-		     (context == PERF_CONTEXT_KERNEL && hs_is_kernel_address(sample->ip))))
-			room->callers[sample->caller_count++] = chain[i] - !begins_part;
-		begins_part = false;
-	}
-	if (frames >= (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
-		sample->flags |= HS_SAMPLE_STACK_CUT;
-}
-
-void hs_perf_sample_add_stack(const struct perf_event_attr *attr, struct hs_cursor body,
-			      struct hs_stack_room *room, struct hs_sample *sample)
-{
-	sample->flags |= HS_SAMPLE_STACK;
-	sample->callers = room->callers;
-	if (sample->ip == HS_GUEST_IP)
-		return;
-	skip_words(&body, count_fields(attr->sample_type & SAMPLE_HEAD_FIELDS));
-	if (attr->sample_type & PERF_SAMPLE_READ)
+	*stack = (struct hs_perf_stack){};
+	skip_words(&body, count_fields(type & SAMPLE_HEAD_FIELDS));
+	if (type & PERF_SAMPLE_READ)
 		skip_read_values(&body, attr->read_format);
-	get_chain(&body, attr, room, sample);
+	if (type & PERF_SAMPLE_CALLCHAIN) {
+		stack->chain_length = hs_cursor_u64(&body);
+		stack->chain = hs_cursor_array(&body, stack->chain_length, sizeof(u64));
+	}
+	if (type & PERF_SAMPLE_RAW)
+		hs_cursor_bytes(&body, hs_cursor_u32(&body));
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		get_branches(&body, attr->branch_sample_type, &ignored);
+	if (type & PERF_SAMPLE_REGS_USER && (stack->abi = hs_cursor_u64(&body)))
+		stack->registers =
+			hs_cursor_part(&body, count_fields(attr->sample_regs_user) * sizeof(u64));
+	if (type & PERF_SAMPLE_STACK_USER) {
+		u64 room = hs_cursor_u64(&body);
+
+		stack->bytes = hs_cursor_bytes(&body, room);
+		stack->size = room ? hs_cursor_u64(&body) : 0;
+		stack->size = MIN(stack->size, room);
+	}
+	if (body.overrun)
+		*stack = (struct hs_perf_stack){};
 }
 
 /* Takes the struct sample_id off the end of @body. */
@@ -326,6 +314,14 @@ int hs_perf_record_decode(const struct perf_event_attr *attr,
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		set_loss(event, HS_LOSS_SAMPLES, hs_cursor_u64(&body));
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		event->type = HS_EVENT_SWITCH;
+		event->task_switch.kind =
+			!(header->misc & PERF_RECORD_MISC_SWITCH_OUT)	     ? HS_SWITCH_IN
+			: header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? HS_SWITCH_PREEMPTED
+									     : HS_SWITCH_BLOCKED;
 		break;
 	case PERF_RECORD_THROTTLE:
 		set_loss(event, HS_LOSS_THROTTLED, 1);

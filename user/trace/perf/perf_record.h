@@ -19,19 +19,18 @@ int hs_perf_record_decode(const struct perf_event_attr *attr,
 int hs_perf_sample_decode(const struct perf_event_attr *attr, u16 misc, const void *body,
 			  size_t size, struct hs_event *event);
 
-/* Holds what a sample's stack cannot borrow from its record. */
-struct hs_stack_room {
-	u64 callers[HS_MAX_CALLERS];
+/* The fields of a sample that hold its stack. Those that it lacks are 0. */
+struct hs_perf_stack {
+	const u64 *chain;
+	u64 chain_length;
+	u64 abi; /* enum perf_sample_regs_abi */
+	struct hs_cursor registers;
+	const u8 *bytes;
+	u64 size;
 };
 
-static inline bool hs_perf_attr_has_stacks(const struct perf_event_attr *attr)
-{
-	return attr->sample_type & PERF_SAMPLE_CALLCHAIN;
-}
-
-/* Adds its stack to a @sample that was decoded from the same @body. */
-void hs_perf_sample_add_stack(const struct perf_event_attr *attr, struct hs_cursor body,
-			      struct hs_stack_room *room, struct hs_sample *sample);
+void hs_perf_sample_find_stack(const struct perf_event_attr *attr, struct hs_cursor body,
+			       struct hs_perf_stack *stack);
 
 /* Only a sample's time, or 0. */
 static inline u64 hs_perf_sample_time(const struct perf_event_attr *attr, struct hs_cursor body)

@@ -1,6 +1,6 @@
 #include "trace/perf/perf_streams.h"
 
-#include "trace/perf/perf_record.h"
+#include "trace/perf/perf_stack.h"
 #include "trace/unit.h"
 
 /* Of an x86 event select: all but the privilege, interrupt and enable bits, which perf ignores. */

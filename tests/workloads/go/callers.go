@@ -1,0 +1,57 @@
+// Calls through the library, deeply, and on the system stack, as the allocator and collector do.
+package main
+
+import (
+	"fmt"
+	"sort"
+	"sync"
+	"time"
+)
+
+var kept [][]int
+
+//go:noinline
+func sortSome() {
+	numbers := make([]int, 5000)
+	for i := range numbers {
+		numbers[i] = i * 7919 % 5003
+	}
+	sort.Slice(numbers, func(a, b int) bool { return numbers[a] < numbers[b] })
+}
+
+//go:noinline
+func allocate() {
+	for i := 0; i < 300; i++ {
+		kept = append(kept, make([]int, 500))
+		time.Now()
+	}
+	if len(kept) > 5000 {
+		kept = nil
+	}
+}
+
+//go:noinline
+func recurse(depth int) int {
+	if depth == 0 {
+		sortSome()
+		return 0
+	}
+	return recurse(depth-1) + 1
+}
+
+func main() {
+	var done sync.WaitGroup
+	done.Add(1)
+	go func() {
+		for i := 0; i < 600; i++ {
+			recurse(300)
+		}
+		done.Done()
+	}()
+	for i := 0; i < 600; i++ {
+		allocate()
+		sortSome()
+	}
+	done.Wait()
+	fmt.Println(len(kept))
+}
