@@ -11,7 +11,7 @@
 /* Long enough for the last samples of a task that has exited. */
 #define RETIRE_AFTER_NS HS_NS_PER_S
 
-/* What is kept for each task that has samples, or has been seen to run. */
+/* What is kept for each task that has samples, or has been seen to run or to block. */
 struct tracker {
 	struct hs_task *task; /* NULL once the profile has forgotten it */
 	struct hs_task_view *view;
@@ -99,7 +99,8 @@ static void on_event(void *context, const struct hs_event *event,
 
 	if (event->type == HS_EVENT_COUNTS)
 		note_counts(monitor, &event->counts);
-	if (!tracker && task && (event->type == HS_EVENT_SAMPLE || is_busy_reading(event))) {
+	if (!tracker && task &&
+	    (event->type == HS_EVENT_SAMPLE || is_busy_reading(event) || attribution->stack)) {
 		tracker = g_new0(struct tracker, 1);
 		tracker->task = task;
 		g_hash_table_insert(monitor->living, key_of(task), tracker);

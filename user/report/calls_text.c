@@ -149,42 +149,78 @@ static bool is_scheduler(const struct hs_frame *frame)
 		g_str_has_prefix(frame->name, "bpf_") || g_str_has_prefix(frame->name, "perf_"));
 }
 
-/* Of the kernel's frames, only the one that says what is waited for. */
+static bool is_in_c_library(const struct hs_frame *frame)
+{
+	return frame->object &&
+	       (strstr(frame->object, "/libc.so") || strstr(frame->object, "/libc-") ||
+		strstr(frame->object, "/libpthread"));
+}
+
+/* The kernel's inner frames and the C library's only lead from what was asked to the wait. */
+static bool leads_to_wait(const struct hs_call_tree *tree, u32 call)
+{
+	const struct hs_frame *frame = hs_call_frame(tree, call);
+	u32 caller = hs_call_at(tree, call)->parent;
+
+	return caller && (hs_frame_is_kernel(frame) ||
+			  (is_in_c_library(frame) && is_in_c_library(hs_call_frame(tree, caller))));
+}
+
+/* What is waited for, and then who asked. */
 static char *stack_text(const struct hs_call_tree *tree, u32 call)
 {
 	GString *text = g_string_new(NULL);
 
 	while (hs_call_at(tree, call)->parent && is_scheduler(hs_call_frame(tree, call)))
 		call = hs_call_at(tree, call)->parent;
-	for (; call; call = hs_call_at(tree, call)->parent) {
-		const struct hs_frame *frame = hs_call_frame(tree, call);
+	for (int shown = 0; call && text->len <= STACK_COLUMNS; shown++) {
+		g_autofree char *name =
+			hs_short_name(hs_call_frame(tree, call)->name, HS_NAME_COLUMNS / 2);
 
-		if (text->len && hs_frame_is_kernel(frame) && hs_call_at(tree, call)->parent)
-			continue;
-		g_autofree char *name = hs_short_name(frame->name, HS_NAME_COLUMNS / 2);
-
-		if (text->len > STACK_COLUMNS) {
-			g_string_append(text, ", ...");
-			break;
-		}
-		g_string_append_printf(text, "%s%s", text->len ? ", " : "", name);
+		g_string_append_printf(text, "%s%s", shown ? ", " : "", name);
+		call = hs_call_at(tree, call)->parent;
+		while (!shown && call && leads_to_wait(tree, call))
+			call = hs_call_at(tree, call)->parent;
 	}
-	return g_string_free(text, FALSE);
+	return g_string_free(g_string_append(text, call ? ", ..." : ""), FALSE);
 }
 
+struct stack_row {
+	const char *text;
+	struct hs_weight weight;
+};
+
+HS_DEFINE_ORDER(compare_stack_rows, struct stack_row,
+		HS_COMPARE(b->weight.amount, a->weight.amount))
+
+/* Stacks that read the same are one row. */
 void hs_outline_stacks(struct hs_outline *outline, const struct hs_calls *calls)
 {
 	const struct hs_column columns[] = { weight_column(calls),
 					     { "BLOCKED IN, from the innermost frame out", 2, 0 },
 					     {} };
 	g_autoptr(GArray) ends = hs_call_stack_ends(calls->tree);
+	g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(struct stack_row));
+	g_autoptr(GHashTable) numbers =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	for (u32 i = 0, rows = hs_outline_table(outline, columns, ends->len); i < rows; i++) {
-		u32 call = g_array_index(ends, u32, i);
-		g_autofree char *text = stack_text(calls->tree, call);
+	hs_for_each(const u32, end, ends) {
+		char *text = stack_text(calls->tree, *end);
+		struct stack_row fresh = { .text = text };
+		u32 number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, text))
+				     ?: g_array_append_val(stacks, fresh)->len;
 
-		add_weighed_row(outline, calls, hs_call_at(calls->tree, call)->self);
-		hs_outline_cell(outline, "%s", text);
+		g_hash_table_insert(numbers, text,
+				    GUINT_TO_POINTER(number)); /* keeps the first key */
+		hs_weight_add(&g_array_index(stacks, struct stack_row, number - 1).weight,
+			      hs_call_at(calls->tree, *end)->self);
+	}
+	g_array_sort(stacks, compare_stack_rows);
+	for (u32 i = 0, rows = hs_outline_table(outline, columns, stacks->len); i < rows; i++) {
+		const struct stack_row *stack = &g_array_index(stacks, struct stack_row, i);
+
+		add_weighed_row(outline, calls, stack->weight);
+		hs_outline_cell(outline, "%s", stack->text);
 	}
 }
 
