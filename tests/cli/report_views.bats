@@ -162,8 +162,10 @@ solver;solver;start;main;load;read;vfs_read;pipe_read;schedule;__schedule 200000
 	see 'Callers and callees'
 	press F o
 	see 'Flame graph, time blocked' '\|pipe_read'
+	press Escape
+	see '\|futex_wait'
 	mouse 0 90 8
-	see '\Q'"$SHOWN"'\E'
+	see '^60\.0% 3\.000 s, self 0\.0%  \Q'"$SHOWN"'\E'
 	terminal resize-window -x 12 -y 5
 	press q
 	see 'status 0'
