@@ -163,7 +163,7 @@ refused() {
 	refused looppoint 'estimated from samples' instructions "$estimated"
 	refused looppoint "cannot name 'my demo'" markers '.images[0].path = "/opt/my demo"'
 	refused looppoint 'two images are called demo' markers '.images[1].path = "/lib/demo"'
-	refused champsim 'begin at markers' markers
+	refused champsim 'begin at markers' markers '.provenance.threads = 1'
 	refused champsim '2 threads' instructions '.provenance.threads = 2'
 	refused dynamorio 'begin at markers' markers
 	refused simpoint 'no vectors.bb' markers

@@ -12,7 +12,7 @@ has_pmu() {
 	if has_pmu; then
 		expect_json verdicts '.verdict == "pass"'
 	else
-		expect_json verdicts '.verdict == "unchecked" and all(.findings[]; .verdict == "unchecked")'
+		expect_json verdicts '.verdict == "unchecked" and .findings == []'
 		# shellcheck disable=SC2154 # run sets it.
 		[[ $status == 1 && $stderr == *'nothing was verified'* ]]
 	fi

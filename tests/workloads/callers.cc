@@ -7,7 +7,8 @@
 #include <thread>
 #include <vector>
 
-namespace shop {
+namespace shop
+{
 struct Job {
 	virtual ~Job() = default;
 	virtual size_t run() = 0;
@@ -48,7 +49,7 @@ __attribute__((noipa)) void repeat(Job &&job, int rounds)
 		sum += job.run();
 	std::printf("%zu\n", sum);
 }
-}
+} // namespace shop
 
 int main(int argc, char **argv)
 {

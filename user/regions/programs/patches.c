@@ -374,8 +374,8 @@ static bool place_probe(struct patcher *patcher, const struct candidate *place, 
 	return false;
 }
 
-/* At a place that is passed again within the first @stages. */
-static bool exit_by_probe(struct patcher *patcher, const u64 *markers, u32 stages)
+/* At a place that is passed again within the first @stages; unless @may_show, at a rare one. */
+static bool exit_by_probe(struct patcher *patcher, const u64 *markers, u32 stages, bool may_show)
 {
 	const struct hs_window *window = patcher->window;
 	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
@@ -386,8 +386,9 @@ static bool exit_by_probe(struct patcher *patcher, const u64 *markers, u32 stage
 	for (u32 i = 0; i < window->blocks->len; i++)
 		add_candidates(patcher, i, stages, candidates);
 	g_array_sort_with_data(candidates, by_disturbance, &unnoticed_passes);
-	for (u32 i = 0; i < candidates->len; i++)
-		if (place_probe(patcher, &g_array_index(candidates, struct candidate, i), markers))
+	hs_for_each(const struct candidate, place, candidates)
+		if ((may_show || place->passes <= unnoticed_passes) &&
+		    place_probe(patcher, place, markers))
 			return true;
 	return false;
 }
@@ -411,16 +412,17 @@ static int patch_exit(struct patcher *patcher, const u64 *markers, bool prefers_
 	for (u32 stage = 1; stage < window->stages; stage++) {
 		mark_stage(patcher, stage);
 		if ((prefers_probe || is_dear(window, stage)) &&
-		    exit_by_probe(patcher, markers, stage))
+		    exit_by_probe(patcher, markers, stage,
+				  prefers_probe && stage + 1 == window->stages))
 			return 0;
 		if (ends_at_input && stage + 1 == window->stages) {
 			patcher->patches->inputs = inputs;
 			return 0;
 		}
-		if (exit_at_new_code(patcher))
+		if (!prefers_probe && exit_at_new_code(patcher))
 			return 0;
 	}
-	return exit_by_probe(patcher, markers, window->stages)
+	return exit_by_probe(patcher, markers, window->stages, true)
 		       ? 0
 		       : hs_fail(err, ENOSPC, NULL, "its code has no room for an exit");
 }
