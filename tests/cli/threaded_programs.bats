@@ -30,6 +30,8 @@ judge_region() {
 	grep -F "$(jq -r '.regions[0].program.start_marker | "(\(.address), \(.count))"' out/regions.json)" \
 		out/gem5/simulate.py
 	grep '^region,program,warmup_address' out/gem5/programs.csv
+	hwsamp export out --format jobs --command 'echo {start_marker}'
+	grep -rF "$(jq -r '.regions[0].program.start_marker | "\(.address):\(.count)"' out/regions.json)" out/jobs
 }
 
 @test "threads start, read, block and end in regions that cover the run, which add up to it" {

@@ -28,6 +28,9 @@ static const char *const names[] = {
 	"warmup_instruction",
 	"start_instruction",
 	"end_instruction",
+	"warmup_marker",
+	"start_marker",
+	"end_marker",
 	NULL,
 };
 
@@ -75,6 +78,13 @@ static const char *marker_field(struct hs_export *export, const struct hs_region
 	return !strcmp(part, "_count") ? count_text(export, marker->count) : NULL;
 }
 
+static const char *marker_text(struct hs_export *export, struct hs_program_marker marker)
+{
+	return marker.count ? hs_export_text(export, "%#" PRIx64 ":%" PRIu64, marker.address,
+					     marker.count)
+			    : "exit";
+}
+
 static const char *program_field(struct hs_export *export, const struct hs_region_program *program,
 				 const char *name)
 {
@@ -82,8 +92,12 @@ static const char *program_field(struct hs_export *export, const struct hs_regio
 		return NULL;
 	if (!strcmp(name, "program"))
 		return hs_export_text(export, "%s/%s", export->result, program->path);
-	if (program->warmup_marker.count) /* with threads, instructions are not counted */
+	if (g_str_has_suffix(name, "_marker") != hs_has_threads(program))
 		return NULL;
+	if (hs_has_threads(program))
+		return marker_text(export, g_str_has_prefix(name, "warmup") ? program->warmup_marker
+					   : g_str_has_prefix(name, "start") ? program->start_marker
+									     : program->end_marker);
 	return count_text(export, g_str_has_prefix(name, "warmup")  ? program->warmup_instruction
 				  : g_str_has_prefix(name, "start") ? program->start_instruction
 								    : program->end_instruction);
@@ -108,7 +122,8 @@ const char *hs_job_field(struct hs_export *export, const struct hs_region *regio
 		return count_text(export, region->interval);
 	if (!hs_is_job_field(name))
 		return NULL;
-	if (!strcmp(name, "program") || g_str_has_suffix(name, "_instruction"))
+	if (!strcmp(name, "program") || g_str_has_suffix(name, "_instruction") ||
+	    g_str_has_suffix(name, "_marker"))
 		return program_field(export, &region->program, name);
 	return hs_counts_instructions(export->regions) ? instruction_field(export, region, name)
 						       : marker_field(export, region, name);

@@ -14,6 +14,7 @@
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <sys/time.h>
 #include <sys/times.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
@@ -78,6 +79,9 @@ static const struct rule {
 	ON_FILE(fdatasync, FIRST, REPEATS),
 	ON_FILE(ftruncate, FIRST, REPEATS),
 	ON_FILE(fallocate, FIRST, REPEATS),
+	ON_FILE(sync_file_range, FIRST, REPEATS),
+	ON_FILE(readahead, FIRST, REPEATS),
+	ON_FILE(fchdir, FIRST, REPEATS),
 	ON_FILE(fchmod, FIRST, REPEATS),
 	ON_FILE(fchown, FIRST, REPEATS),
 	CALL(mmap, MAPPED_OFFSET, REPEATS),
@@ -94,6 +98,8 @@ static const struct rule {
 	CALL(mkdir, FIRST_PATH, REPEATS),
 	CALL(rmdir, FIRST_PATH, REPEATS),
 	CALL(rename, FIRST_PATH, REPEATS),
+	CALL(link, FIRST_PATH, REPEATS),
+	CALL(symlink, FIRST_PATH, REPEATS),
 	CALL(unlink, FIRST_PATH, REPEATS),
 	ON_FILE(newfstatat, SECOND_PATH, REPEATS, FIXED(2, sizeof(struct stat))),
 	ON_FILE(statx, SECOND_PATH, REPEATS, FIXED(4, sizeof(struct statx))),
@@ -102,6 +108,9 @@ static const struct rule {
 	ON_FILE(faccessat2, SECOND_PATH, REPEATS),
 	ON_FILE(mkdirat, SECOND_PATH, REPEATS),
 	ON_FILE(renameat, SECOND_PATH, REPEATS),
+	ON_FILE(renameat2, SECOND_PATH, REPEATS),
+	ON_FILE(linkat, SECOND_PATH, REPEATS),
+	ON_FILE(fchmodat, SECOND_PATH, REPEATS),
 	ON_FILE(unlinkat, SECOND_PATH, REPEATS),
 	ON_FILE(utimensat, SECOND_PATH, REPEATS),
 	CALL(poll, NUMBER, 0),
@@ -132,6 +141,9 @@ static const struct rule {
 	CALL(getgid, NUMBER, REPEATS),
 	CALL(getegid, NUMBER, REPEATS),
 	CALL(umask, NUMBER, REPEATS),
+	CALL(getpgrp, NUMBER, REPEATS),
+	CALL(setrlimit, FIRST, REPEATS),
+	CALL(setitimer, FIRST, REPEATS, FIXED(2, sizeof(struct itimerval))),
 	CALL(alarm, NUMBER, REPEATS),
 	/* clang-format on */
 };

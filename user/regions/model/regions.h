@@ -58,6 +58,11 @@ struct hs_region_program {
 	struct hs_program_marker warmup_marker, start_marker, end_marker;
 };
 
+static inline bool hs_has_threads(const struct hs_region_program *program)
+{
+	return program->warmup_marker.count;
+}
+
 struct hs_region_code {
 	struct hs_build_id build_id;
 	const char *path; /* tells files apart that have no build id */

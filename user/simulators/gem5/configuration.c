@@ -93,7 +93,7 @@ static void set_programs(GString *file, const struct hs_regions *regions)
 
 		if (!program->path)
 			continue;
-		if (program->warmup_marker.count)
+		if (hs_has_threads(program))
 			append_markers(markers, region);
 		g_string_append_printf(programs, "    %u: (", region->id);
 		append_python_text(programs, program->path);

@@ -82,7 +82,7 @@ static void export_markers(struct hs_export *export)
 static bool has_threaded_programs(const struct hs_regions *regions)
 {
 	for (size_t i = 0; i < regions->regions->len; i++)
-		if (hs_region_at(regions, i)->program.warmup_marker.count)
+		if (hs_has_threads(&hs_region_at(regions, i)->program))
 			return true;
 	return false;
 }
