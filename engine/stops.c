@@ -2,6 +2,7 @@
 #include "engine.h"
 
 static UInt stops_passed;
+static ULong deferred_roles;
 
 static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 {
@@ -33,8 +34,21 @@ void on_stage(void)
 void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc)
 {
 	state->guest_RIP = pc;
+	if (site == sites && deferred_roles) {
+		EACH_BIT(role, deferred_roles)
+			reach(state, &(struct engine_stop){ .role = role });
+		deferred_roles = 0;
+		site_arm(site);
+	}
 	while (site->due == site->executions) {
-		reach(state, &stops[site->next_stop++]);
+		const struct engine_stop *stop = &stops[site->next_stop++];
+
+		if (stop->is_deferred) {
+			deferred_roles |= 1 << stop->role;
+			sites->due = sites->executions;
+		} else {
+			reach(state, stop);
+		}
 		site_arm(site);
 	}
 	stops_check_done();

@@ -33,7 +33,7 @@ static Bool is_released, is_open, has_started;
 static struct depths depths;
 static UInt known_blocks, threads;
 static ULong *executions; /* of the known blocks, at the opening */
-static ULong opened_at, due[ENGINE_SURVEY_STAGES];
+static ULong opened_at, started_at, due[ENGINE_SURVEY_STAGES];
 
 static Bool is_mapped(Addr address)
 {
@@ -108,7 +108,7 @@ static void on_mapped(Addr start, SizeT size, Bool reads, Bool writes, Bool runs
 {
 	if (!is_released)
 		return;
-	if (!is_open)
+	if (!has_started || !is_open)
 		REPORT(NULL, ENGINE_ZEROED, 0, start, size, 0);
 	flush_filters();
 	for (Addr at = start; at < start + size; at += ENGINE_PAGE) {
@@ -136,6 +136,7 @@ static void report_threads(Addr pc)
 	Addr lowest, highest;
 	ThreadId tid;
 
+	threads = 0;
 	VG_(thread_stack_reset_iter)(&tid);
 	while (VG_(thread_stack_next)(&tid, &lowest, &highest)) {
 		VG_(get_shadow_regs_area)(tid, (UChar *)&state, 0, 0, sizeof(state));
@@ -160,10 +161,13 @@ static void open_window(Addr pc)
 	REPORT(counts, ENGINE_OPENED, sizeof(counts), lines_seen, dirty_lines_seen, 0);
 	report_threads(pc);
 	VG_(HT_ResetIter)(pages);
-	for (const struct used_page *at; (at = VG_(HT_Next)(pages));)
+	for (struct used_page *at; (at = VG_(HT_Next)(pages));) {
 		if (at->is_stored_to && is_mapped(at->number * ENGINE_PAGE))
 			REPORT((void *)(at->number * ENGINE_PAGE), ENGINE_PAGE_CONTENTS,
 			       ENGINE_PAGE, at->number * ENGINE_PAGE, 0, 0);
+		at->is_stored_to = False;
+		at->lines = 0;
+	}
 	opened_at = totals.instructions;
 	is_open = True;
 }
@@ -184,6 +188,7 @@ static void report_stage(enum engine_survey_stage stage)
 static void report_start(void)
 {
 	report_stage(ENGINE_AT_START);
+	started_at = totals.instructions;
 	due[ENGINE_AFTER_START] = totals.instructions + job.survey_step;
 }
 
@@ -195,7 +200,9 @@ static void report_end(void)
 
 	report_stage(ENGINE_AT_END);
 	due[ENGINE_AFTER_END] = totals.instructions + job.survey_step;
-	due[ENGINE_AT_TAIL] = due[ENGINE_AFTER_END] + VG_MIN(tail, VG_MAX(window, LONGEST_TAIL));
+	due[ENGINE_FAR_AFTER_END] = due[ENGINE_AFTER_END] + (totals.instructions - started_at) / 2;
+	due[ENGINE_AT_TAIL] =
+		due[ENGINE_FAR_AFTER_END] + VG_MIN(tail, VG_MAX(window, LONGEST_TAIL));
 }
 
 void survey_finish(void)
@@ -214,12 +221,13 @@ void survey_finish(void)
 /* Between two blocks, where all registers of all threads are up to date. */
 void survey_step(Addr pc)
 {
-	if (!is_open) {
+	/* A thread's count may put the warm-up's marker a whole phase ahead of the region. */
+	if (!is_open || (!has_started && totals.instructions >= opened_at + job.longest_warmup)) {
 		open_window(pc);
 		if (has_started)
 			report_start();
 	}
-	survey_due = NEVER;
+	survey_due = has_started ? NEVER : opened_at + job.longest_warmup;
 	for (UInt stage = 0; stage < ENGINE_SURVEY_STAGES; stage++) {
 		if (!due[stage])
 			continue;

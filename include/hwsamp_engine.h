@@ -34,6 +34,7 @@ struct engine_job {
 	__u32 runs_to_exit; /* else it ends at the last stop */
 	__u64 reach_lines;
 	__s32 trace_fd, unused; /* if not 0, the program's steps go there, and nothing is counted */
+	__u64 longest_warmup; /* of a survey, in instructions: it then opens its window anew */
 	__u32 survey_step; /* instructions from a boundary to the stage after it */
 	__u32 has_long_tail; /* of a survey, for a program that will lack the pages that it did not
 				use */
@@ -58,7 +59,7 @@ struct engine_stop {
 	__u32 site, role;
 	__u64 count;
 	__s32 window_fd; /* names the window too */
-	__u32 unused;
+	__u32 is_deferred; /* to the next execution of the first site, which has no stops itself */
 };
 
 /* The log is inputs, each followed by its effects. The first is the state to begin with. */
@@ -119,7 +120,7 @@ enum engine_record_kind {
 	ENGINE_CLOSED,
 	ENGINE_FINISHED, /* the job's; a: whether the program exited; totals follow */
 	ENGINE_THREAD, /* as a survey's window opens; its registers follow */
-	ENGINE_ZEROED, /* before that. a: address, b: size */
+	ENGINE_ZEROED, /* in a survey, as of its next opening. a: address, b: size */
 };
 
 /*
@@ -131,6 +132,7 @@ enum engine_survey_stage {
 	ENGINE_AT_START,
 	ENGINE_AFTER_START,
 	ENGINE_AFTER_END,
+	ENGINE_FAR_AFTER_END, /* by half the region */
 	ENGINE_AT_TAIL,
 	ENGINE_SURVEY_STAGES,
 };

@@ -93,5 +93,6 @@ void start_watchdog(void)
 	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
 		handle(faults[i], park);
 	handle(SIGXCPU, on_cpu_time_over);
+	STATE->deadline_s = 0; /* that of the survey */
 	allow_cpu_time(false);
 }

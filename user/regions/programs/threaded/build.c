@@ -8,6 +8,7 @@
 #define WHOLE_UNUSED_PAGES ((UINT64_C(256) << 10) / HS_PAGE) /* the loader's code is less */
 #define NEIGHBOURHOOD (UINT64_C(64) << 10)
 #define NS_PER_STEP_INSTRUCTION 16 /* makes the step about a fiftieth of a region */
+#define MOST_INSTRUCTIONS_PER_NS 16
 #define LEAST_STEP 4000
 #define LEAST_PATIENCE_S 10
 #define PATIENT_SLOWDOWN 2000
@@ -144,7 +145,7 @@ static u64 executions_in(const u8 *payload, u32 site)
 	return executions;
 }
 
-/* What the engine counts up to the region's own markers. */
+/* What the engine counts up to the program's markers. */
 struct count {
 	u64 passes[ENGINE_END + 1];
 	u64 instructions; /* between them */
@@ -176,7 +177,8 @@ static int count_program(const struct maker *maker, const struct hs_placed_probe
 				&(struct engine_stop){
 					.site = add_site(&run, probe, job->addresses[role]),
 					.role = role,
-					.count = maker->survey.counts[role] },
+					.count = maker->survey.counts[role],
+					.is_deferred = role == ENGINE_END || probe->marks_start },
 				1);
 	for (u32 i = 0; i < HS_MAX_COUNTERS; i++)
 		sites[i] = maker->counters[i] ? add_site(&run, probe, maker->counters[i]) : 0;
@@ -221,8 +223,8 @@ static void check(const struct maker *maker)
 		hs_program_check_natively(&maker->build->common, maker->job, maker->path);
 }
 
-static int make_with_probe(struct maker *maker, const struct hs_probe_place *place,
-			   const struct hs_placed_probe *probe, struct hs_err *err)
+static int make_with_probe(struct maker *maker, const struct hs_placed_probe *probe,
+			   struct hs_err *err)
 {
 	struct hs_program_job *job = maker->job;
 	struct count count = {};
@@ -235,12 +237,11 @@ static int make_with_probe(struct maker *maker, const struct hs_probe_place *pla
 		return ret;
 	job->markers[ENGINE_START] = own_marker(maker, ENGINE_START);
 	job->markers[ENGINE_END] = (struct hs_program_marker){ probe->address, passes + 1 };
-	if (place->marks_start && maker->survey.counts[ENGINE_START] > 0)
+	if (probe->marks_start && maker->survey.counts[ENGINE_START] > 0)
 		job->markers[ENGINE_START] =
 			(struct hs_program_marker){ probe->address, before + 1 };
-	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * place->batch *
+	job->probe_share = (double)HS_SHARED_PROBE_INSTRUCTIONS * probe->probe.batch *
 			   (double)(passes - before) / (double)count.instructions;
-	job->is_done = !place->marks_start || before < passes;
 	ret = hs_program_set_passes(maker->path, offset, passes, err);
 	if (!ret)
 		check(maker);
@@ -261,7 +262,7 @@ static int make_to_marker(struct maker *maker, struct hs_err *err)
 		if (!places[i].address)
 			continue;
 		if (hs_probe_place(maker->image, &places[i], &probe))
-			ret = make_with_probe(maker, &places[i], &probe, err);
+			ret = make_with_probe(maker, &probe, err);
 		hs_probe_remove(maker->image, &probe);
 	}
 	return ret;
@@ -297,6 +298,7 @@ static int make(struct maker *maker, struct hs_threads_snapshot *snapshot, struc
 		.reach_bytes = build->common.reach_bytes,
 		.cpu_seconds = build->common.cpu_seconds,
 		.step = CLAMP(build->interval_ns / NS_PER_STEP_INSTRUCTION, LEAST_STEP, UINT32_MAX),
+		.longest_warmup = MOST_INSTRUCTIONS_PER_NS * build->window_ns,
 		.most_threads = most_threads(build),
 		.patience_s = patience_s(build),
 		.has_long_tail = filled->len > WHOLE_PAGES,

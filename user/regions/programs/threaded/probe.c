@@ -13,6 +13,7 @@
 #define COARSENESS 0.25 /* of a batch for each thread, by which an interleaving moves the end */
 #define UNROLLING_COST 0.01 /* of the most bytes, to the branch predictor and the caches */
 #define MOVING_COST 0.001
+#define DELAY_COST 0.01 /* of a boundary that moves by a good part of the region */
 #define DISTANCE_COST 0.01 /* code far from the marker may be another thread's, in another run */
 
 struct candidate {
@@ -69,20 +70,21 @@ static double length_of(const struct hs_survey *survey)
 }
 
 /*
- * The boundaries move to the next full batch, which must come soon. Each thread may also be left
- * with part of one, so there must be passes to spare.
+ * The boundaries move to the next full batch, which must come by the stages @start_by and @end_by.
+ * Each thread may also be left with part of one, so there must be passes to spare.
  */
-static void choose_batch(const struct chooser *chooser, struct hs_probe_place *place)
+static void choose_batch(const struct chooser *chooser, struct hs_probe_place *place,
+			 enum engine_survey_stage start_by, enum engine_survey_stage end_by)
 {
 	double threads = chooser->survey->registers->len;
-	double at_start = passes(chooser, place, ENGINE_AT_START, ENGINE_AFTER_START);
+	double at_start = passes(chooser, place, ENGINE_AT_START, start_by);
 	double cheapest =
 		sqrt(COARSENESS * threads * length_of(chooser->survey) / ATOMIC_INSTRUCTIONS);
 	double batch = passes(chooser, place, ENGINE_AT_START, ENGINE_AT_END) / cheapest;
 
 	/* With one marker for both, no interleaving can put the end before the start. */
 	place->marks_start = at_start >= 1;
-	batch = MIN(batch, passes(chooser, place, ENGINE_AT_END, ENGINE_AFTER_END));
+	batch = MIN(batch, passes(chooser, place, ENGINE_AT_END, end_by));
 	batch = MIN(batch, passes(chooser, place, ENGINE_AT_END, ENGINE_AT_TAIL) / (4 * threads));
 	place->batch = (u32)MAX(place->marks_start ? MIN(batch, at_start) : batch, 1);
 }
@@ -100,14 +102,18 @@ static double cost_of(const struct chooser *chooser, const struct hs_probe_place
 static void consider(struct chooser *chooser, struct hs_probe_place place)
 {
 	u64 start = chooser->markers[ENGINE_START], end = chooser->markers[ENGINE_END];
+	bool delays_start = (start == end || start - place.address < place.size) &&
+			    passes(chooser, &place, ENGINE_AT_START, ENGINE_AFTER_START) < 1;
+	bool delays_end = passes(chooser, &place, ENGINE_AT_END, ENGINE_AFTER_END) < 1;
 
-	if (passes(chooser, &place, ENGINE_AT_END, ENGINE_AFTER_END) < 1 ||
+	if (passes(chooser, &place, ENGINE_AT_START, ENGINE_AT_END) < 1 ||
+	    passes(chooser, &place, ENGINE_AT_END, ENGINE_FAR_AFTER_END) < 1 ||
 	    (place.address == end && place.copies == 1))
 		return;
-	choose_batch(chooser, &place);
-	if (!place.marks_start && (start == end || start - place.address < place.size))
-		return;
+	choose_batch(chooser, &place, delays_start ? ENGINE_AT_END : ENGINE_AFTER_START,
+		     delays_end ? ENGINE_FAR_AFTER_END : ENGINE_AFTER_END);
 	double cost = cost_of(chooser, &place) + MOVING_COST +
+		      DELAY_COST * (delays_start + delays_end) +
 		      UNROLLING_COST * (place.copies - 1) * place.size / MOST_UNROLLED_BYTES +
 		      DISTANCE_COST * (place.address - end + NEAR > 2 * NEAR);
 
@@ -184,7 +190,7 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 	find_candidates(&chooser);
 	/* A counter has been there, so it is known to fit. */
 	*direct = (struct hs_probe_place){ .address = markers[ENGINE_END], .copies = 1 };
-	choose_batch(&chooser, direct);
+	choose_batch(&chooser, direct, ENGINE_AFTER_START, ENGINE_AFTER_END);
 	while (direct->size < HS_JUMP_BYTES)
 		direct->size +=
 			hs_arch_decode_at(chooser.code.bytes + (direct->address + direct->size -
@@ -212,6 +218,7 @@ bool hs_probe_place(struct hs_memory_image *image, const struct hs_probe_place *
 			   jump = { .address = place->address };
 
 	placed->address = stub.address + HS_SHARED_PASS_OFFSET;
+	placed->marks_start = place->marks_start;
 	placed->probe = (struct hs_probe){
 		.passes = room,
 		.batch = place->batch,

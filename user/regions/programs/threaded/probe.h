@@ -21,6 +21,7 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 
 struct hs_placed_probe {
 	u64 address; /* that runs once for each batch */
+	bool marks_start;
 	struct hs_probe probe;
 };
 

@@ -9,6 +9,7 @@ struct reader {
 	struct hs_memory_image *image;
 	const GArray *native; /* the snapshot's registers */
 	struct hs_u64map blocks; /* indices from 1, by address and size */
+	GArray *zeroed; /* of struct engine_record, until the next opening */
 	u32 stage, stages_seen;
 };
 
@@ -110,18 +111,32 @@ static void use_page(const struct reader *reader, u64 address)
 		g_array_append_vals(reader->survey->used_pages, &(u64){ address & -HS_PAGE }, 1);
 }
 
+/* Only the last opening counts. */
+static void open_window(const struct reader *reader, const struct engine_record *record,
+			const u8 *payload)
+{
+	struct hs_survey *survey = reader->survey;
+
+	hs_for_each(const struct engine_record, zeroed, reader->zeroed)
+		hs_memory_image_map_zeros(reader->image, zeroed->a, zeroed->b);
+	g_array_set_size(reader->zeroed, 0);
+	g_array_set_size(survey->registers, 0);
+	g_array_set_size(survey->window.lines, 0);
+	survey->window.lines_seen = record->a;
+	survey->window.dirty_lines_seen = record->b;
+	memcpy(survey->counts, payload, sizeof(survey->counts));
+}
+
 static void take(struct reader *reader, const struct engine_record *record, const u8 *payload)
 {
 	struct hs_survey *survey = reader->survey;
 
 	switch (record->kind) {
 	case ENGINE_ZEROED:
-		return hs_memory_image_map_zeros(reader->image, record->a, record->b);
-	case ENGINE_OPENED:
-		survey->window.lines_seen = record->a;
-		survey->window.dirty_lines_seen = record->b;
-		memcpy(survey->counts, payload, sizeof(survey->counts));
+		g_array_append_vals(reader->zeroed, record, 1);
 		return;
+	case ENGINE_OPENED:
+		return open_window(reader, record, payload);
 	case ENGINE_THREAD:
 		return add_thread(reader, payload);
 	case ENGINE_PAGE_CONTENTS:
@@ -169,9 +184,11 @@ static u32 read_report(struct reader *reader, GBytes *report)
 {
 	struct hs_cursor records =
 		hs_cursor_over(g_bytes_get_data(report, NULL), g_bytes_get_size(report));
+	g_autoptr(GArray) zeroed = g_array_new(false, false, sizeof(struct engine_record));
 	struct engine_record record = {};
 	const u8 *payload;
 
+	reader->zeroed = zeroed;
 	while (record.kind != ENGINE_FINISHED && hs_engine_next_record(&records, &record, &payload))
 		take(reader, &record, payload);
 	hs_u64map_release(&reader->blocks);
@@ -196,6 +213,7 @@ int hs_survey_run(const struct hs_survey_request *request, struct hs_threads_sna
 	run.header.memory_fd = image->copy->memory;
 	run.header.runs_to_exit = true;
 	run.header.reach_lines = request->reach_bytes / ENGINE_LINE;
+	run.header.longest_warmup = request->longest_warmup;
 	run.header.survey_step = request->step;
 	run.header.has_long_tail = request->has_long_tail;
 	run.more_threads = request->most_threads;

@@ -9,7 +9,8 @@
 struct hs_survey_request {
 	const char *path; /* for the program that the engine runs */
 	u64 reach_bytes, cpu_seconds;
-	u32 step; /* as in struct engine_job */
+	u64 longest_warmup; /* these two are as in struct engine_job */
+	u32 step;
 	u32 most_threads, patience_s;
 	bool has_long_tail;
 };
