@@ -14,6 +14,7 @@ bench-speed:
 	@$(MAKE) $(JOBS) test-programs
 	tests/bench/recorder
 	tests/bench/report
+	tests/bench/stacks
 	tests/bench/diff
 	tests/bench/top
 	tests/bench/regions-memory

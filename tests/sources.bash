@@ -74,7 +74,7 @@ expect_phases() {
 as_nobody() {
 	local home status=0
 	home=$(mktemp -d /tmp/hwsamp-nobody.XXXXXX)
-	cp "$TOP/build/hwsamp" "$WORKLOADS/phases" "$home"
+	cp "$TOP/build/hwsamp" "$WORKLOADS"/{phases,waits} "$home"
 	chmod 777 "$home"
 	(cd "$home" && PATH=$home:$PATH setpriv --reuid=65534 --regid=65534 --clear-groups "$@") ||
 		status=$?

@@ -1,9 +1,12 @@
+// Usage: callers ROUNDS
 // Calls through the library, deeply, and on the system stack, as the allocator and collector do.
 package main
 
 import (
 	"fmt"
+	"os"
 	"sort"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -40,15 +43,16 @@ func recurse(depth int) int {
 }
 
 func main() {
+	rounds, _ := strconv.Atoi(os.Args[1])
 	var done sync.WaitGroup
 	done.Add(1)
 	go func() {
-		for i := 0; i < 600; i++ {
+		for i := 0; i < rounds; i++ {
 			recurse(300)
 		}
 		done.Done()
 	}()
-	for i := 0; i < 600; i++ {
+	for i := 0; i < rounds; i++ {
 		allocate()
 		sortSome()
 	}
