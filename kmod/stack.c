@@ -31,7 +31,7 @@ static u32 walk_kernel(u64 *chain, struct pt_regs *regs)
 
 	if (user_mode(regs))
 		return 0;
-	/* With the interrupt's own registers, the first frame is the interrupted one. */
+	chain[count++] = instruction_pointer(regs);
 	for (unwind_start(&state, current, regs, NULL);
 	     !unwind_done(&state) && count < HWSAMP_MAX_KERNEL_CHAIN; unwind_next_frame(&state)) {
 		unsigned long address = unwind_get_return_address(&state);

@@ -41,10 +41,9 @@ expect_callers() {
 	expect_share 95 'bare[ ;]' "$ROOT;in_assembly;bare[ ;]"
 }
 
-# usage: expect_no_garbage RECORDING, of `callers SECONDS garbage`
+# usage: expect_no_garbage RECORDING, of `callers SECONDS garbage`, after fold
 # Its stacks are marked as cut, and nothing but code was taken for a caller.
 expect_no_garbage() {
-	fold "$1"
 	expect_share 90 'spin_with' '^\[cut\];'
 	hwsamp view "$1" >events
 	run -1 grep -Ei 'stack=.*(unknown|5ec2e7)' events

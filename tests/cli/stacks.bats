@@ -53,6 +53,7 @@ expect_whole() {
 
 @test "garbage in the stack and frame pointers puts no data in the file" {
 	hwsamp record -g --source perf -o run.hws -- "$WORKLOADS/callers" 0.2 garbage
+	fold run.hws
 	expect_no_garbage run.hws
 }
 

@@ -18,8 +18,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static void add_chunk(struct hs_buffer *file, u32 sequence, const u8 *payload, size_t size)
 {
-	struct hs_chunk_header header = { HS_CHUNK_MAGIC, sequence,
-					  .flags = HS_CHUNK_HAS_LATE_CODE };
+	struct hs_chunk_header header = {
+		HS_CHUNK_MAGIC, sequence, .flags = HS_CHUNK_HAS_LATE_CODE | HS_CHUNK_HAS_LATE_BYTES
+	};
 	size_t room = ZSTD_compressBound(size);
 	g_autofree u8 *stored = g_malloc(room);
 

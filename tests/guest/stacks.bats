@@ -12,9 +12,9 @@ teardown_file() {
 }
 
 check_source() {
-	hwsamp record -g --source "$1" -F 200 -o run.hws -- "$WORKLOADS/callers" 0.1 "${WAYS[@]}" kernel garbage
+	hwsamp record -g --source "$1" -F 300 -o run.hws -- "$WORKLOADS/callers" 0.06 "${WAYS[@]}" kernel garbage
 	expect_callers run.hws
-	expect_share 95 'in_kernel.*do_syscall_64' "$ROOT;in_kernel;syscall;entry_SYSCALL[^;]*;do_syscall_64"
+	expect_share 100 'main;.*;do_syscall_64' ';entry_SYSCALL[^;]*;do_syscall_64'
 	expect_no_garbage run.hws
 }
 

@@ -6,14 +6,13 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "spin.h"
 
 #define KEPT __attribute__((noipa))
 /* Or the call before it would become a jump. */
@@ -21,17 +20,9 @@
 
 static double seconds;
 
-static double cpu_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static KEPT void repeat(void (*work)(void))
 {
-	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+	for (struct countdown time = countdown_from(seconds); has_time_left(&time);)
 		work();
 }
 

@@ -209,6 +209,8 @@ static struct hs_function *complete(struct hs_provider *provider,
 	function->name = g_strdup(recorded->name) ?: extent.name ? hs_demangle(extent.name) : NULL;
 	if (recorded->bytes)
 		function->bytes = g_memdup2(recorded->bytes + skipped, function->size);
+	else if (elf->has_code && elf->is_decodable)
+		function->bytes = hs_elf_file_read(elf->file, offset, function->size);
 	if (!skipped && recorded->lines.size)
 		hs_buffer_bytes(&function->lines, recorded->lines.data, recorded->lines.size);
 	else

@@ -200,7 +200,8 @@ bool hs_frame_rule_guess(const u8 *code, size_t size, size_t offset, struct hs_f
 	rule->cfa =
 		(struct hs_recipe){ .base = path.stack.base, .offset = path.stack.offset + WORD };
 	for (u32 i = 0; i < HS_REGISTER_IP; i++)
-		if (path.popped >> i & 1 && path.slots[i].base < HS_REGISTERS)
+		if (i != HS_REGISTER_STACK && path.popped >> i & 1 &&
+		    path.slots[i].base < HS_REGISTERS)
 			hs_frame_rule_save_at(rule, i, path.slots[i].base, path.slots[i].offset);
 	hs_frame_rule_save_at(rule, HS_REGISTER_IP, HS_BASE_CFA, -WORD);
 	return true;

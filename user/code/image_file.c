@@ -237,8 +237,9 @@ static void add_with_names(struct hs_image *image, struct hs_function *function)
 {
 	struct hs_provider *provider = image->provider;
 
-	if (!image->key.build_id.size && !provider->may_hold(provider, function)) {
-		image->refusal = HS_REFUSED_CODE;
+	if (!image->key.build_id.size &&
+	    (!function->bytes || !provider->may_hold(provider, function))) {
+		image->refusal = function->bytes ? HS_REFUSED_CODE : HS_NOT_REFUSED;
 		hs_image_add_function(image, function);
 		return;
 	}

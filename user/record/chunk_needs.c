@@ -90,8 +90,13 @@ static bool is_notable(const struct hs_chunk_needs *needs, const struct hs_funct
 }
 
 /* Branch stacks are read by the code between their entries, and reuses by their instruction. */
-static bool needs_bytes(const struct hs_event *cause, const struct hs_function *function)
+static bool needs_bytes(const struct hs_event *cause, const struct hs_site *site)
 {
+	const struct hs_function *function = hs_site_function(site);
+
+	/* Nothing else could tell whether a file that is to name it later is the one that ran. */
+	if (!function->name && !site->image->key.build_id.size)
+		return true;
 	return function->since_ns ||
 	       (cause->type == HS_EVENT_SAMPLE ? cause->sample.branch_count > 0
 					       : cause->type != HS_EVENT_WALL_TIME);
@@ -108,7 +113,7 @@ static void write_sampled_function(struct hs_chunk_needs *needs, const struct hs
 	if ((u64)++function->samples * CODE_BYTES_PER_SAMPLE >= function->size ||
 	    (function->samples >= LEAST_NOTABLE_SAMPLES && is_notable(needs, function)))
 		write_function(needs, cause, site, true);
-	else if (!function->times_written && !needs_bytes(cause, function))
+	else if (!function->times_written && !needs_bytes(cause, site))
 		write_function(needs, cause, site, false);
 }
 
@@ -133,7 +138,7 @@ static void write_used_function(struct hs_chunk_needs *needs, const struct hs_ev
 		return;
 	if (site->described_epoch < needs->first_epoch)
 		gather_inlines(needs, site, function);
-	bool lacks_bytes = !function->bytes_are_written && needs_bytes(cause, function);
+	bool lacks_bytes = !function->bytes_are_written && needs_bytes(cause, site);
 	bool is_due = function->times_written <= !!function->name &&
 		      function->written_epoch != needs->profile->epoch;
 

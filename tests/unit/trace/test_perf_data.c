@@ -285,7 +285,33 @@ TEST(input_past_a_limit_is_refused)
 	assert_refused(&file, false, "unpacks to more than");
 }
 
-RUN_TESTS(cmocka_unit_test(every_container_gives_the_same_samples_in_stable_time_order),
+TEST(chains_become_callers_and_one_at_the_limit_is_cut)
+{
+	const u64 kernel = UINT64_C(0xffffffff81000000);
+	struct perf_file file = {};
+
+	perf_file_add_event(&file, PERF_TYPE_SOFTWARE, 0, PERF_SAMPLE_CALLCHAIN)->sample_max_stack =
+		5;
+	perf_file_sample(&file, 0, 1, kernel,
+			 WORDS(6, PERF_CONTEXT_KERNEL, kernel, kernel + 9, PERF_CONTEXT_USER,
+			       0x1010, 0x1020));
+	perf_file_sample(&file, 0, 2, 0x1010,
+			 WORDS(6, PERF_CONTEXT_USER, 0x1010, 0x20, 0x30, 0x40, 0x50));
+	g_autoptr(GPtrArray) samples = read_back(&file, HS_EVENT_SAMPLE);
+	const struct hs_sample *whole = &at(samples, 0)->sample, *cut = &at(samples, 1)->sample;
+	const u64 through_kernel[] = { kernel + 8, 0x1010, 0x101f },
+		  deep[] = { 0x1f, 0x2f, 0x3f, 0x4f };
+
+	assert_int_equal(whole->flags & ~HS_SAMPLE_TIMER, HS_SAMPLE_STACK);
+	assert_int_equal(whole->caller_count, G_N_ELEMENTS(through_kernel));
+	assert_memory_equal(whole->callers, through_kernel, sizeof(through_kernel));
+	assert_true(cut->flags & HS_SAMPLE_STACK_CUT);
+	assert_int_equal(cut->caller_count, G_N_ELEMENTS(deep));
+	assert_memory_equal(cut->callers, deep, sizeof(deep));
+}
+
+RUN_TESTS(cmocka_unit_test(chains_become_callers_and_one_at_the_limit_is_cut),
+	  cmocka_unit_test(every_container_gives_the_same_samples_in_stable_time_order),
 	  cmocka_unit_test(a_file_cut_anywhere_gives_its_whole_records),
 	  cmocka_unit_test(bad_records_are_counted_and_a_bad_size_ends_the_file),
 	  cmocka_unit_test(fields_after_those_that_are_skipped_are_found),

@@ -94,6 +94,19 @@ static bool settle_time(struct reader *reader, const struct perf_event_attr *att
 	return is_initial;
 }
 
+static void add_stack(struct reader *reader, const struct perf_event_attr *attr,
+		      struct hs_sample *sample)
+{
+	const char *arch = reader->header.session.arch;
+
+	hs_perf_sample_add_stack(attr, reader->file->walk.body, &reader->stack_room, sample);
+	/* Another machine numbers its registers differently. */
+	if (sample->dump && arch && *arch && strcmp(arch, "x86_64") != 0) {
+		sample->dump = NULL;
+		sample->flags |= HS_SAMPLE_STACK_CUT;
+	}
+}
+
 /* Returns 1, 0 for a record that is no event, or -EBADMSG. */
 static int decode(struct reader *reader, struct hs_event *event, bool *is_initial)
 {
@@ -119,7 +132,7 @@ static int decode(struct reader *reader, struct hs_event *event, bool *is_initia
 	if (event->type == HS_EVENT_SAMPLE)
 		event->sample.stream = index;
 	if (event->type == HS_EVENT_SAMPLE && hs_perf_attr_has_stacks(attr))
-		hs_perf_sample_add_stack(attr, walk->body, &reader->stack_room, &event->sample);
+		add_stack(reader, attr, &event->sample);
 	*is_initial = settle_time(reader, attr, event->type == HS_EVENT_SAMPLE, &event->time_ns);
 	return 1;
 }

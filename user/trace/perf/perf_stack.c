@@ -14,6 +14,7 @@ struct part {
 void hs_perf_attr_add_stacks(struct perf_event_attr *attr, u32 bytes)
 {
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_kernel = attr->exclude_kernel; /* or it takes privilege */
 	attr->sample_regs_user = HS_PERF_REGISTERS;
 	attr->sample_stack_user = MIN(bytes, MOST_DUMP_BYTES) & ~7U;
 }
@@ -36,6 +37,12 @@ static void add_part(struct part part, bool is_own, u64 *callers, struct hs_samp
 	for (u64 i = is_own; i < part.length && part.addresses[i]; i++)
 		if (sample->caller_count < HS_MAX_CALLERS)
 			callers[sample->caller_count++] = part.addresses[i] - (i > 0);
+}
+
+static bool has_lbr_calls(const struct perf_event_attr *attr)
+{
+	return attr->exclude_callchain_user &&
+	       attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
 static void get_dump(const struct perf_event_attr *attr, struct hs_perf_stack *stack,
@@ -80,6 +87,13 @@ void hs_perf_sample_add_stack(const struct perf_event_attr *attr, struct hs_curs
 		return;
 	}
 	add_part(user, !in_kernel, room->callers, sample);
-	if (kernel.length + user.length >= most || (!in_kernel && !user.length))
+	/* The LBR knows only the newest calls, and none from before it was switched on. */
+	for (u32 i = 0; has_lbr_calls(attr) && i < sample->branch_count &&
+			sample->caller_count < HS_MAX_CALLERS;
+	     i++)
+		if (sample->branches[i].from && !hs_is_kernel_address(sample->branches[i].from))
+			room->callers[sample->caller_count++] = sample->branches[i].from;
+	if (kernel.length + user.length >= most || (!in_kernel && !user.length) ||
+	    has_lbr_calls(attr))
 		sample->flags |= HS_SAMPLE_STACK_CUT;
 }
