@@ -209,9 +209,9 @@ void window_reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 
 		if (window->fd == stop->window_fd && stop->role == ENGINE_END)
 			reach_end(window);
-		if (window->fd == stop->window_fd && stop->role == ENGINE_START)
-			REPORT(window, &totals, ENGINE_REACHED, sizeof(totals), ENGINE_START,
-			       window->counts[ENGINE_START], 0);
+		else if (window->fd == stop->window_fd)
+			REPORT(window, &totals, ENGINE_REACHED, sizeof(totals), stop->role,
+			       window->counts[stop->role], 0);
 	}
 }
 

@@ -11,6 +11,7 @@
 #define LONGEST_INSTRUCTION 15
 #define MOST_TAIL_BYTES (2 << 20)
 #define UNNOTICED_SHARE 0.002 /* of the instructions, for a probe */
+#define TOLERABLE_SHARE 0.015 /* likewise, where it saves a long tail */
 
 enum {
 	RUNS = 1, /* up to the stage */
@@ -381,13 +382,14 @@ static bool exit_by_probe(struct patcher *patcher, const u64 *markers, u32 stage
 	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
 	double unnoticed_passes = UNNOTICED_SHARE / HS_PROBE_INSTRUCTIONS *
 				  (window->reached[ENGINE_END].totals.instructions -
-				   window->reached[ENGINE_START].totals.instructions);
+				   window->reached[ENGINE_OPEN].totals.instructions);
 
 	for (u32 i = 0; i < window->blocks->len; i++)
 		add_candidates(patcher, i, stages, candidates);
 	g_array_sort_with_data(candidates, by_disturbance, &unnoticed_passes);
 	hs_for_each(const struct candidate, place, candidates)
-		if ((may_show || place->passes <= unnoticed_passes) &&
+		if ((may_show ||
+		     place->passes <= TOLERABLE_SHARE / UNNOTICED_SHARE * unnoticed_passes) &&
 		    place_probe(patcher, place, markers))
 			return true;
 	return false;
