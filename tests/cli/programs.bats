@@ -103,7 +103,7 @@ load ../programs
 	grep -qw avx2 /proc/cpuinfo || skip 'this CPU has no AVX2'
 	make_programs -- "$RESUMABLE" cpu 1600
 	grep -q HygonGenuine out/programs/*
-	expect_json out/regions.json '.notes | all(contains("lacks") | not)'
+	expect_json out/regions.json '.notes | any(contains("lacks")) | not'
 
 	make_programs --same-cpu -- "$RESUMABLE" cpu 1600 >vendor
 	grep -qf vendor out/programs/*

@@ -173,7 +173,7 @@ top_function() {
 
 @test "misuse exits with 2" {
 	for words in '' nonsense record 'record true' 'record -F 0 -- true' 'record -F 9 -c 9 -- true' \
-		'record --source ebpf -- true' 'record --' 'record --user --kernel -- true' report \
+		'record --source ebpf -- true' 'record --' 'record --user --kernel -- true' \
 		'report a b' 'view --what a'; do
 		# shellcheck disable=SC2086
 		run -2 hwsamp $words

@@ -130,6 +130,20 @@ TEST(a_program_that_repeats_shows_no_drift_however_it_is_sliced)
 	}
 }
 
+TEST(work_that_moves_between_the_branches_of_a_function_is_the_same_work)
+{
+	struct program first = { .steps = STEPS }, second = first;
+
+	for (u32 i = 0; i < STEPS; i++) {
+		first.counters[i] = 4 + !(i % 20);
+		second.counters[i] = 4 + !(i % 2);
+	}
+	struct outcome outcome = compare(&first, &second, 1);
+
+	assert_near(outcome.growth, 1, 1e-9);
+	hs_counted_run_free(outcome.run);
+}
+
 TEST(equal_totals_in_another_order_are_drift)
 {
 	struct program first = mixture(1, 1), second = first;
@@ -210,6 +224,7 @@ TEST(a_stall_is_taken_out_but_a_silence_that_repeats_stays)
 }
 
 RUN_TESTS(cmocka_unit_test(a_program_that_repeats_shows_no_drift_however_it_is_sliced),
+	  cmocka_unit_test(work_that_moves_between_the_branches_of_a_function_is_the_same_work),
 	  cmocka_unit_test(equal_totals_in_another_order_are_drift),
 	  cmocka_unit_test(no_region_spans_two_phases_that_change_places),
 	  cmocka_unit_test(a_count_that_falls_short_keeps_a_margin_for_a_third_run),

@@ -4,7 +4,7 @@
 
 #define NEVER UINT32_MAX
 #define STALL 3 /* an interval that took this many times as long as in the second run */
-#define MOST_GROWTH 10.0 /* of one counter: one that is seldom hit says little about time */
+#define MOST_GROWTH 10.0 /* of one function: one that is seldom run says little about time */
 
 /* Where the second run was at one counter's count of one edge. Slices count from 1. */
 struct passage {
@@ -359,6 +359,27 @@ static double quantile(const struct growth *sorted, u32 count, double samples_be
 	return sorted[i].factor;
 }
 
+/* Of the whole function that counter @first is in, because work may move between its branches. */
+static struct growth growth_of_function(const struct hs_counted_check *check, u32 first, u32 *end)
+{
+	const struct hs_counted_run *run = check->run;
+	double before = 0, after = 0, samples = 0;
+
+	for (*end = first; *end < run->counter_count &&
+			   hs_same_function(&run->counters[first], &run->counters[*end]);
+	     ++*end) {
+		const struct hs_counter *counter = &run->counters[*end];
+
+		if (!is_compared(counter))
+			continue;
+		before += (double)run->totals[*end] * MAX(counter->instructions, 1);
+		after += (double)check->totals[*end] * MAX(counter->instructions, 1);
+		samples += counter->samples;
+	}
+	return before ? (struct growth){ MIN(after / before, MOST_GROWTH), samples }
+		      : (struct growth){};
+}
+
 /*
  * A thread may wait in a loop that was not recognised, for as long as the machine's load makes
  * it. So with threads only the growth that three quarters of the time show is believed.
@@ -370,15 +391,12 @@ double hs_counted_check_growth(const struct hs_counted_check *check)
 	double samples = 0, sum = 0;
 	u32 count = 0;
 
-	for (u32 i = 0; i < run->counter_count; i++) {
-		if (!is_compared(&run->counters[i]) || !run->totals[i])
-			continue;
-		all[count] = (struct growth){ MIN((double)check->totals[i] / run->totals[i],
-						  MOST_GROWTH),
-					      run->counters[i].samples };
-		samples += all[count].samples;
-		sum += all[count].samples * all[count].factor;
-		count++;
+	for (u32 first = 0, end = 0; first < run->counter_count; first = end) {
+		struct growth function = growth_of_function(check, first, &end);
+
+		all[count++] = function;
+		samples += function.samples;
+		sum += function.samples * function.factor;
 	}
 	if (!samples)
 		return 1;
