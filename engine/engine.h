@@ -93,6 +93,11 @@ void sites_report(enum engine_record_kind kind, ULong a);
 /* Which execution of its site, from now on, each stop of a window is. */
 void stops_count_from_here(Int window_fd, ULong counts[ENGINE_END + 1]);
 
+/* rounds.c */
+void rounds_begin(void);
+void rounds_stop(const struct engine_stop *stop);
+void rounds_pass(void);
+
 /* stops.c */
 void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc);
 void stops_begin(VexGuestAMD64State *state);

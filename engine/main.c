@@ -21,6 +21,8 @@ static void start(void)
 		is_replay() ? VexRegUpdAllregsAtEachInsn : VexRegUpdSpAtMemAccess;
 	sites_read(job_fd);
 	memory_flush_filters();
+	if (job.counts_rounds)
+		rounds_begin();
 	if (is_survey()) {
 		survey_begin();
 		before_report = survey_finish;

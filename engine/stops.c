@@ -2,7 +2,6 @@
 #include "engine.h"
 
 static UInt stops_passed;
-static ULong deferred_roles;
 
 static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 {
@@ -16,7 +15,10 @@ static void reach(VexGuestAMD64State *state, const struct engine_stop *stop)
 		window_reach(state, stop);
 		return;
 	}
-	sites_report(ENGINE_REACHED, stop->role);
+	if (job.counts_rounds)
+		rounds_stop(stop);
+	else
+		sites_report(ENGINE_REACHED, stop->role);
 }
 
 void stops_check_done(void)
@@ -34,21 +36,10 @@ void on_stage(void)
 void on_site_due(VexGuestAMD64State *state, struct site *site, Addr pc)
 {
 	state->guest_RIP = pc;
-	if (site == sites && deferred_roles) {
-		EACH_BIT(role, deferred_roles)
-			reach(state, &(struct engine_stop){ .role = role });
-		deferred_roles = 0;
-		site_arm(site);
-	}
+	if (job.counts_rounds && site == sites)
+		rounds_pass();
 	while (site->due == site->executions) {
-		const struct engine_stop *stop = &stops[site->next_stop++];
-
-		if (stop->is_deferred) {
-			deferred_roles |= 1 << stop->role;
-			sites->due = sites->executions;
-		} else {
-			reach(state, stop);
-		}
+		reach(state, &stops[site->next_stop++]);
 		site_arm(site);
 	}
 	stops_check_done();

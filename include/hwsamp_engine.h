@@ -33,7 +33,8 @@ struct engine_job {
 	__u32 address_count, stop_count;
 	__u32 runs_to_exit; /* else it ends at the last stop */
 	__u64 reach_lines;
-	__s32 trace_fd, unused; /* if not 0, the program's steps go there, and nothing is counted */
+	__s32 trace_fd; /* if not 0, the program's steps go there, and nothing is counted */
+	__u32 counts_rounds; /* of a threaded program: see engine/rounds.c */
 	__u64 longest_warmup; /* of a survey, in instructions: it then opens its window anew */
 	__u32 survey_step; /* instructions from a boundary to the stage after it */
 	__u32 has_long_tail; /* of a survey, for a program that will lack the pages that it did not
@@ -59,7 +60,7 @@ struct engine_stop {
 	__u32 site, role;
 	__u64 count;
 	__s32 window_fd; /* names the window too */
-	__u32 is_deferred; /* to the next execution of the first site, which has no stops itself */
+	__u32 is_deferred; /* to the probe's next pass, where rounds are counted */
 };
 
 /* The log is inputs, each followed by its effects. The first is the state to begin with. */
@@ -119,6 +120,7 @@ enum engine_record_kind {
 	ENGINE_STAGE, /* all records so far are what it takes to run a: instructions past the end */
 	ENGINE_CLOSED,
 	ENGINE_FINISHED, /* the job's; a: whether the program exited; totals follow */
+	ENGINE_ROUND, /* the job's; totals follow */
 	ENGINE_THREAD, /* as a survey's window opens; its registers follow */
 	ENGINE_ZEROED, /* in a survey, as of its next opening. a: address, b: size */
 };

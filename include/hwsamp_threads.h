@@ -13,6 +13,7 @@
 #define THREADS_BOOTS (THREADS_CODE + (1ULL << 30))
 #define THREADS_BOOT_ROOM (1ULL << 30)
 #define THREADS_LOG (THREADS_CODE + (1ULL << 32))
+#define THREADS_LOG_ROOM (1ULL << 36)
 #define THREADS_NEW_MEMORY 0x200000000000ULL
 
 /* Entry points. The first takes a struct threads_boot, and the second returns to rcx. */

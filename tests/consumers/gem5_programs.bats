@@ -45,3 +45,20 @@ expect_simulated() {
 	gcc -E -D_GNU_SOURCE "$TOP/tests/workloads/resumable.c" >source.i
 	expect_simulated "$(gcc -print-prog-name=cc1)" -quiet -O2 source.i
 }
+
+# usage: expect_all_simulated COMMAND...
+expect_all_simulated() {
+	hwsamp regions -o out --for gem5 --reach 1Mi --lookback 2ms "$@" >/dev/null
+	hwsamp export out --format gem5
+	for id in $(jq '.regions[].id' out/regions.json); do
+		"$GEM5_BINARY" -d "out/gem5/results/$id" out/gem5/simulate.py "$id"
+	done
+	hwsamp estimate --json out out/gem5/results >estimate.json
+}
+
+@test "gem5 runs three regions of four OpenMP threads, which work at once" {
+	gcc -O2 -fopenmp -o team "$TOP/tests/workloads/team.c"
+	OMP_NUM_THREADS=4 OMP_WAIT_POLICY=passive \
+		expect_all_simulated --max-k 3 --interval 250us --warmup 250us -- ./team 300
+	expect_json estimate.json '.totals | .cycles / (3e9 * .seconds) | . > 1.5 and . < 4.01'
+}

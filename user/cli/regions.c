@@ -86,8 +86,7 @@ static const struct argp_option option_table[] = {
 	{ "reach", OPTION_REACH, "BYTES", 0,
 	  "Programs warm caches of up to this size (default: 32Mi)", 0 },
 	{ "lookback", OPTION_LOOKBACK, "TIME", 0,
-	  "For that, watch memory for this long before each warm-up (default: 80ms; 25ms with threads)",
-	  0 },
+	  "For that, watch memory for this long before each warm-up (default: 80ms)", 0 },
 	{ "same-cpu", OPTION_SAME_CPU, NULL, 0,
 	  "The simulator presents this machine's CPU, so markers may lie in code that needs "
 	  "AVX-512 or the like, and programs may use up to AVX2 (the default with --for champsim)",

@@ -13,7 +13,6 @@
 
 /* The engine takes some twelve times as long, so this costs about a second a region. */
 #define USUAL_LOOKBACK_NS (80 * HS_NS_PER_MS)
-#define THREADED_LOOKBACK_NS (25 * HS_NS_PER_MS) /* each of their regions has its own replay */
 #define MOST_CAPTURES 3
 #define MOST_SLOWDOWN 200
 #define LEAST_PATIENCE_S 60
@@ -60,8 +59,7 @@ struct hs_programs *hs_programs_new(const struct hs_programs_request *request,
 				    const struct hs_regions *regions)
 {
 	struct hs_programs *programs = g_new(struct hs_programs, 1);
-	u64 usual_ns = has_threads(request) ? THREADED_LOOKBACK_NS : USUAL_LOOKBACK_NS;
-	u64 lookback_ns = request->options.lookback_ns == UINT64_MAX ? usual_ns
+	u64 lookback_ns = request->options.lookback_ns == UINT64_MAX ? USUAL_LOOKBACK_NS
 								     : request->options.lookback_ns;
 
 	*programs = (struct hs_programs){

@@ -1,7 +1,6 @@
 #include "regions/programs/threaded/build.h"
 
-#include "regions/programs/engine.h"
-#include "regions/programs/threaded/probe.h"
+#include "regions/programs/threaded/count.h"
 
 #define WHOLE_PAGES ((UINT64_C(16) << 20) / HS_PAGE) /* so few are all kept */
 #define WHOLE_MAPPING_PAGES ((UINT64_C(2) << 20) / HS_PAGE)
@@ -127,85 +126,28 @@ static int write_program(struct maker *maker, const struct hs_placed_probe *prob
 		maker->path, passes_offset, err);
 }
 
-static u32 add_site(struct hs_engine_job *run, const struct hs_placed_probe *probe, u64 address)
-{
-	g_autoptr(GArray) aliases = g_array_new(false, false, sizeof(u64));
-
-	hs_probe_aliases(&probe->probe, address, aliases);
-	return hs_engine_site(run, (const u64 *)aliases->data, aliases->len);
-}
-
-static u64 executions_in(const u8 *payload, u32 site)
-{
-	u64 executions = 0;
-
-	if (payload)
-		memcpy(&executions, payload + sizeof(struct engine_totals) + site * sizeof(u64),
-		       sizeof(u64));
-	return executions;
-}
-
-/* What the engine counts up to the program's markers. */
-struct count {
-	u64 passes[ENGINE_END + 1];
-	u64 instructions; /* between them */
-};
-
 /* It also gives the job its hits. */
 static int count_program(const struct maker *maker, const struct hs_placed_probe *probe,
-			 struct count *count, struct hs_err *err)
+			 struct hs_program_count *count, struct hs_err *err)
 {
-	const u8 *payloads[ENGINE_END + 1] = {}, *payload;
-	struct engine_totals totals[ENGINE_END + 1] = {};
 	struct hs_program_job *job = maker->job;
-	hs_auto_engine_job struct hs_engine_job run;
-	g_autoptr(GBytes) report = NULL;
-	struct engine_record record;
-	u32 sites[HS_MAX_COUNTERS];
-	int status;
+	const struct hs_program_count_request request = {
+		.path = maker->path,
+		.cpu_seconds = maker->build->common.cpu_seconds,
+		.most_threads = most_threads(maker->build),
+		.probe = probe,
+		.markers = job->addresses,
+		.counters = maker->counters,
+		.counts = maker->survey.counts,
+	};
+	int ret = hs_threaded_program_count(&request, count, err);
 
-	hs_engine_job_init(&run);
-	run.cpu_seconds = maker->build->common.cpu_seconds;
-	run.more_threads = most_threads(maker->build);
-	run.header.runs_to_exit = !probe->address;
-	hs_engine_site(&run, &probe->address,
-		       1); /* the first site, whose executions are reported */
-	for (u32 role = ENGINE_START; role <= ENGINE_END; role++)
-		if (maker->survey.counts[role] > 0)
-			g_array_append_vals(
-				run.stops,
-				&(struct engine_stop){
-					.site = add_site(&run, probe, job->addresses[role]),
-					.role = role,
-					.count = maker->survey.counts[role],
-					.is_deferred = role == ENGINE_END || probe->marks_start },
-				1);
-	for (u32 i = 0; i < HS_MAX_COUNTERS; i++)
-		sites[i] = maker->counters[i] ? add_site(&run, probe, maker->counters[i]) : 0;
-	int ret = hs_engine_run(&run, maker->path, &report, &status, err);
-
-	if (ret)
-		return ret;
-	struct hs_cursor records =
-		hs_cursor_over(g_bytes_get_data(report, NULL), g_bytes_get_size(report));
-
-	while (!status && hs_engine_next_record(&records, &record, &payload))
-		if (record.kind == ENGINE_REACHED || !probe->address) {
-			u64 role = record.kind == ENGINE_REACHED ? record.a : ENGINE_END;
-
-			payloads[role] = payload;
-			memcpy(&totals[role], payload, sizeof(*totals));
-			count->passes[role] = totals[role].first_site_executions;
-		}
-	job->is_done = totals[ENGINE_END].instructions > totals[ENGINE_START].instructions;
-	hs_job_fail(job, "its program did not reach its end in the engine (status %d)", status);
-	count->instructions = totals[ENGINE_END].instructions - totals[ENGINE_START].instructions;
-	job->hits = job->hits ?: g_new(u64, HS_MAX_COUNTERS);
-	for (u32 i = 0; i < HS_MAX_COUNTERS; i++)
-		job->hits[i] = sites[i] ? executions_in(payloads[ENGINE_END], sites[i]) -
-						  executions_in(payloads[ENGINE_START], sites[i])
-					: 0;
-	return 0;
+	job->is_done = count->instructions;
+	hs_job_fail(job, "its program did not reach its end in the engine (status %d)",
+		    count->status);
+	g_free(job->hits);
+	job->hits = g_memdup2(count->hits, sizeof(count->hits));
+	return ret;
 }
 
 /* A region with no warm-up starts as the threads are let go. */
@@ -227,7 +169,7 @@ static int make_with_probe(struct maker *maker, const struct hs_placed_probe *pr
 			   struct hs_err *err)
 {
 	struct hs_program_job *job = maker->job;
-	struct count count = {};
+	struct hs_program_count count = {};
 	u64 offset = 0;
 	int ret = write_program(maker, probe, &offset, err)
 			  ?: count_program(maker, probe, &count, err);
@@ -273,7 +215,7 @@ static int make_to_exit(struct maker *maker, struct hs_err *err)
 	const struct hs_placed_probe none = {};
 	u64 unused;
 	int ret = write_program(maker, &none, &unused, err)
-			  ?: count_program(maker, &none, &(struct count){}, err);
+			  ?: count_program(maker, &none, &(struct hs_program_count){}, err);
 
 	maker->job->markers[ENGINE_START] = own_marker(maker, ENGINE_START);
 	if (!ret)

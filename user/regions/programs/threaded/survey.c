@@ -111,6 +111,17 @@ static void use_page(const struct reader *reader, u64 address)
 		g_array_append_vals(reader->survey->used_pages, &(u64){ address & -HS_PAGE }, 1);
 }
 
+/* Inputs come warm, as they would from the kernel. */
+static void use_line(const struct reader *reader, const struct engine_record *record)
+{
+	struct hs_window_line line = { record->a, record->b, record->c };
+
+	if (line.address - THREADS_LOG < THREADS_LOG_ROOM)
+		line.depth = 0;
+	if (hs_memory_image_holds(reader->image, line.address))
+		g_array_append_val(reader->survey->window.lines, line);
+}
+
 /* Only the last opening counts. */
 static void open_window(const struct reader *reader, const struct engine_record *record,
 			const u8 *payload)
@@ -144,11 +155,7 @@ static void take(struct reader *reader, const struct engine_record *record, cons
 			hs_memory_image_write(reader->image, record->a, payload, HS_PAGE);
 		return;
 	case ENGINE_LINE_USE:
-		if (hs_memory_image_holds(reader->image, record->a))
-			g_array_append_vals(
-				survey->window.lines,
-				&(struct hs_window_line){ record->a, record->b, record->c }, 1);
-		return;
+		return use_line(reader, record);
 	case ENGINE_STAGE:
 		reader->stage = record->a;
 		reader->stages_seen |= 1 << record->a;
