@@ -60,5 +60,5 @@ expect_all_simulated() {
 	gcc -O2 -fopenmp -o team "$TOP/tests/workloads/team.c"
 	OMP_NUM_THREADS=4 OMP_WAIT_POLICY=passive \
 		expect_all_simulated --max-k 3 --interval 250us --warmup 250us -- ./team 300
-	expect_json estimate.json '.totals | .cycles / (3e9 * .seconds) | . > 1.5 and . < 4.01'
+	expect_json estimate.json '.figures | from_entries | .cycles / (3e9 * .seconds) | . > 1.5 and . < 4.01'
 }
