@@ -13,7 +13,8 @@
 #define COARSENESS 0.25 /* of a batch for each thread, by which an interleaving moves the end */
 #define UNROLLING_COST 0.01 /* of the most bytes, to the branch predictor and the caches */
 #define MOVING_COST 0.001
-#define DELAY_COST 0.01 /* of a boundary that moves by a good part of the region */
+#define BURST_COST 0.005 /* for each doubling of the passes' rate at a boundary, over the usual */
+#define DELAY_COST 0.015 /* of a boundary that moves by a good part of the region */
 #define DISTANCE_COST 0.01 /* code far from the marker may be another thread's, in another run */
 
 struct candidate {
@@ -89,6 +90,27 @@ static void choose_batch(const struct chooser *chooser, struct hs_probe_place *p
 	place->batch = (u32)MAX(place->marks_start ? MIN(batch, at_start) : batch, 1);
 }
 
+/* In passes an instruction. */
+static double rate(const struct chooser *chooser, const struct hs_probe_place *place,
+		   enum engine_survey_stage from, enum engine_survey_stage to)
+{
+	const u64 *instructions = chooser->survey->instructions;
+
+	return passes(chooser, place, from, to) /
+	       (double)MAX(instructions[to] - instructions[from], 1);
+}
+
+/* Code that runs in bursts, or in few of the threads, says little about how far the others are. */
+static double burst_cost(const struct chooser *chooser, const struct hs_probe_place *place)
+{
+	double usual = MAX(passes(chooser, place, ENGINE_AT_START, ENGINE_AT_END), 1) /
+		       length_of(chooser->survey);
+	double at_start = rate(chooser, place, ENGINE_AT_START, ENGINE_AFTER_START);
+	double at_end = rate(chooser, place, ENGINE_AT_END, ENGINE_AFTER_END);
+
+	return BURST_COST * (log2(MAX(at_start / usual, 1)) + log2(MAX(at_end / usual, 1)));
+}
+
 static double cost_of(const struct chooser *chooser, const struct hs_probe_place *place)
 {
 	double count = MAX(passes(chooser, place, ENGINE_AT_START, ENGINE_AT_END), 1);
@@ -96,7 +118,7 @@ static double cost_of(const struct chooser *chooser, const struct hs_probe_place
 
 	return (HS_SHARED_PROBE_INSTRUCTIONS * count + ATOMIC_INSTRUCTIONS * batches) /
 		       length_of(chooser->survey) +
-	       COARSENESS * chooser->survey->registers->len / batches;
+	       COARSENESS * chooser->survey->registers->len / batches + burst_cost(chooser, place);
 }
 
 static void consider(struct chooser *chooser, struct hs_probe_place place)
