@@ -14,6 +14,7 @@
 
 #include "hwsamp_engine.h"
 
+#define UNUSED __attribute__((unused))
 #define ALLOCATE(type, count) ((type *)VG_(calloc)("hwsamp", (count) ?: 1, sizeof(type)))
 #define EACH_BIT(bit, mask)                                                         \
 	for (ULong left_ = (mask), bit; left_ && (bit = __builtin_ctzll(left_), 1); \

@@ -203,9 +203,9 @@ static void begin_instruction(struct builder *builder, Addr pc, UInt size)
 	builder->uncounted++;
 }
 
-IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
-		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
-		 IRType host_word)
+IRSB *instrument(UNUSED VgCallbackClosure *closure, IRSB *in, UNUSED const VexGuestLayout *layout,
+		 UNUSED const VexGuestExtents *extents, UNUSED const VexArchInfo *host,
+		 UNUSED IRType guest_word, UNUSED IRType host_word)
 {
 	/* A program that asks whether it runs in Valgrind, as GLib does, must do as it did
 	 * natively. */

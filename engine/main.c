@@ -29,7 +29,7 @@ static void start(void)
 	}
 }
 
-static void finish(Int status)
+static void finish(UNUSED Int status)
 {
 	trace_close();
 	report_totals(True);

@@ -104,7 +104,8 @@ static void flush_filters(void)
 	}
 }
 
-static void on_mapped(Addr start, SizeT size, Bool reads, Bool writes, Bool runs, ULong handle)
+static void on_mapped(Addr start, SizeT size, UNUSED Bool reads, UNUSED Bool writes,
+		      UNUSED Bool runs, UNUSED ULong handle)
 {
 	if (!is_released)
 		return;

@@ -5,7 +5,7 @@ VALGRIND_CPPFLAGS = -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64
 	$(patsubst -I%,-isystem %,$(call valgrind_says,--cflags))
 ENGINE := $(BUILD)/generated/hwsamp-engine
 ENGINE_OBJECTS := $(call objects,$(wildcard engine/*.c))
-ENGINE_CC = gcc -std=gnu11 -O2 -flto $(WARNINGS) -Wno-unused-parameter -fno-strict-aliasing \
+ENGINE_CC = gcc -std=gnu11 -O2 -flto $(WARNINGS) -fno-strict-aliasing \
 	-fno-builtin -fno-stack-protector -fno-pie
 
 $(ENGINE_OBJECTS): $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # sh has variables of its own
+# shellcheck disable=SC2317 # functions are called by name
 # However often `regions` runs a command, its effects happen once. Each test runs as each kind of
 # user: this one, one without root, and one who may not make namespaces.
 load ../common

@@ -44,7 +44,7 @@ setup() {
 
 @test "the result of a simulation that failed is refused, whatever statistics it has" {
 	mkdir -p gem5/1
-	{ cat "$OUTPUTS/two_dumps.txt" && echo '# hwsamp failed: it left its path'; } >gem5/1/stats.txt
+	cat "$OUTPUTS/two_dumps.txt" - <<<'# hwsamp failed: it left its path' >gem5/1/stats.txt
 	run -1 hwsamp estimate out gem5
 	[[ $output == *'gem5/1/stats.txt is of a simulation that failed: it left its path'* ]]
 	echo 'Fatal Python error: Aborted' >gem5/1/stats.txt

@@ -11,7 +11,7 @@ setup_file() {
 }
 
 setup() {
-	cd "$BATS_TEST_TMPDIR"
+	cd "$BATS_TEST_TMPDIR" || return
 	cp "$BATS_FILE_TMPDIR"/* .
 	family=$(jq .samples family.json) hop=$(jq .samples hop.json)
 }
@@ -98,6 +98,7 @@ samples() { hwsamp report mix.hws --json "$@" | jq .samples; }
 	for filter in --workload=2 '--workload=1-2 --time=0.05-' --comm=second "--cpu=$(hwsamp view hop.hws | awk '/ sample / { cpu = $2 } END { print substr(cpu, 4) }')"; do
 		# shellcheck disable=SC2086
 		hwsamp merge -o part.hws family.hws hop.hws family.hws $filter
+		# shellcheck disable=SC2086
 		report mix.hws $filter
 		expect r ".samples > 0 and .samples <= 2 * $family + $hop"
 		facts >wanted

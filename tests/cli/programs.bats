@@ -82,6 +82,12 @@ load ../programs
 	expect_json out/regions.json '.regions | last.program.path and (map(select(.program)) | length) >= length - 3'
 }
 
+@test "programs that warm no caches have the cold start in their error bound" {
+	make_programs --max-k 2 --reach 0 -- "$RESUMABLE" scattered 2000 8192
+	expect_json out/regions.json '.cold_start_percent > 1 and
+		.error_bound_percent > .expected_error_percent + .cold_start_percent + 1.9'
+}
+
 @test "a forked worker's programs go to gem5 and to jobs" {
 	make_programs -- "$RESUMABLE" worker 2400
 	run -0 hwsamp export out --format gem5

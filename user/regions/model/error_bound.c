@@ -11,7 +11,8 @@
 #define REFILL_NS_PER_BYTE 0.14
 #define SMALL_COLD_START_PERCENT 1.0
 #define BOUND_PER_MEAN 2.2 /* 2.06 for a normal distribution; ours has longer tails */
-#define PROGRAMS_PERCENT 0.5 /* predictors, and the order in which the caches were warmed */
+/* Mostly because predictors and caches alias otherwise when the libraries lie elsewhere. */
+#define PROGRAMS_PERCENT 2.0
 
 double hs_cold_start_percent(u64 footprint_bytes, double warmup_ns, double length_ns)
 {

@@ -5,6 +5,7 @@
 #define COUNTS (2 + ENGINE_CACHES)
 #define INSTRUCTIONS_TOLERANCE 0.0005 /* these are relative */
 #define MISSES_TOLERANCE 0.005
+#define ERROR_LEFT 0.5 /* of the selection's, by the judge */
 #define NEGLIGIBLE_MISSES 3e-4 /* for each instruction */
 
 static double count_of(const struct engine_totals *totals, int which)
@@ -63,4 +64,5 @@ void hs_calibrate(struct hs_regions *regions, const struct engine_totals *work,
 	}
 	for (u32 i = 0; i < count; i++)
 		hs_region_at(regions, i)->weight /= weights;
+	regions->expected_error_percent *= 1 - share * (1 - ERROR_LEFT);
 }

@@ -303,6 +303,24 @@ static void describe_job(const struct hs_program_job *job, struct hs_regions *re
 			100 * job->probe_share, job->id);
 }
 
+/* Programs that had no lookback can only guess what the caches held. */
+static double unwarmed_share(const struct hs_programs *programs, const struct hs_regions *regions)
+{
+	double share = 0;
+
+	for (u32 i = 0; i < programs->jobs->len; i++) {
+		const struct hs_program_job *job = programs->jobs->pdata[i];
+		struct hs_marker opening = job->stops[ENGINE_OPEN];
+
+		if (job->is_done && opening.execution &&
+		    (!programs->request.options.reach_bytes ||
+		     (job->lookback.counter == opening.counter &&
+		      job->lookback.execution == opening.execution)))
+			share += hs_region_at(regions, i)->weight;
+	}
+	return share;
+}
+
 int hs_programs_describe(const struct hs_programs *programs, struct hs_regions *regions,
 			 struct hs_err *err)
 {
@@ -328,5 +346,7 @@ int hs_programs_describe(const struct hs_programs *programs, struct hs_regions *
 	else if (programs->totals.instructions)
 		hs_calibrate(regions, work, &programs->totals);
 	hs_regions_set_error_bound(regions);
+	regions->error_bound_percent +=
+		unwarmed_share(programs, regions) * regions->cold_start_percent;
 	return 0;
 }
