@@ -17,7 +17,7 @@ static ULong reported_turn, waiting_roles;
 static UInt rounds_past_end;
 static Bool has_ended;
 
-static void on_resumed(ThreadId tid, ULong blocks)
+static void on_resumed(ThreadId tid, UNUSED ULong blocks)
 {
 	if (totals.instructions > limit)
 		end_job(False);
