@@ -32,7 +32,7 @@ static int start_compressing(lzma_stream *xz, u32 threads)
 				      .pb = LZMA_PB_MAX,
 				      .mode = LZMA_MODE_FAST,
 				      .nice_len = LONGEST_MATCH,
-				      .mf = LZMA_MF_HC3,
+				      .mf = LZMA_MF_HC4,
 				      .depth = 4 };
 	lzma_filter filters[] = { { LZMA_FILTER_LZMA2, &options }, { LZMA_VLI_UNKNOWN, NULL } };
 	lzma_mt settings = { .threads = threads,
