@@ -7,7 +7,8 @@
 
 enum {
 	OPTION_JSON = 256,
-	OPTION_STAT
+	OPTION_STAT,
+	OPTION_NO_PROGRAMS
 };
 
 struct options {
@@ -15,12 +16,15 @@ struct options {
 	char **inputs;
 	int input_count;
 	GPtrArray *patterns;
-	bool json;
+	bool json, began_cold;
 };
 
 static const struct argp_option option_table[] = {
 	{ "stat", OPTION_STAT, "PATTERN", 0,
 	  "Also estimate the sum of the simulator's statistics that match, with * and ? (repeatable)",
+	  0 },
+	{ "no-programs", OPTION_NO_PROGRAMS, NULL, 0,
+	  "The simulator did not run the region programs, so the error bound includes its cold start",
 	  0 },
 	{ "json", OPTION_JSON, NULL, 0, "Print JSON", 0 },
 	{},
@@ -33,6 +37,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case OPTION_STAT:
 		g_ptr_array_add(options->patterns, text);
+		return 0;
+	case OPTION_NO_PROGRAMS:
+		options->began_cold = true;
 		return 0;
 	case OPTION_JSON:
 		options->json = true;
@@ -57,7 +64,7 @@ static const struct argp parser = {
 	.parser = parse_option,
 	.args_doc = "DIR RESULTS...",
 	.doc = "Combine what a simulator measured in each region of DIR into figures for the whole "
-	       "program, and say how much weight is missing."
+	       "program, with a bound on the error of its CPI, and say how much weight is missing."
 	       "\vRESULTS are any of:\n"
 	       "  a table      with the header region,instructions,cycles,... and a row for\n"
 	       "               each region, as a script or a spreadsheet saves it; - is stdin\n"
@@ -79,6 +86,8 @@ static int gather(struct hs_results *results, const struct options *options, str
 					   (char **)options->patterns->pdata };
 	int ret = 0;
 
+	for (size_t i = 0; i < results->regions->regions->len; i++)
+		results->began_cold[i] = options->began_cold;
 	for (int i = 0; !ret && i < options->input_count; i++)
 		ret = hs_results_gather(&search, options->inputs[i], err);
 	for (char *const *pattern = search.patterns; !ret && *pattern; pattern++)

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "regions/counted/image_names.h"
 #include "regions/model/regions_directory.h"
-#include "regions/model/regions_table.h"
 #include "regions/programs/tracing.h"
 #include "simulators/consumer.h"
 
@@ -107,7 +106,7 @@ static void show_progress(u64 done, u64 all)
 
 static void show(const struct hs_export *export)
 {
-	g_autoptr(GPtrArray) caveats = hs_regions_caveats(export->regions);
+	g_autoptr(GPtrArray) caveats = hs_export_caveats(export);
 	u32 count = export->regions->regions->len;
 
 	for (size_t i = 0; i < caveats->len; i++)

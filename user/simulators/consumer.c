@@ -1,5 +1,6 @@
 #include "simulators/consumer.h"
 
+#include <math.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -123,9 +124,35 @@ const char *hs_export_path(struct hs_export *export, const char *name)
 	return hs_export_word(export, hs_export_text(export, "%s/%s", export->directory, name));
 }
 
+static bool passes_programs_over(const struct hs_export *export)
+{
+	return hs_has_programs(export->regions) && !export->runs_programs;
+}
+
+GPtrArray *hs_export_caveats(const struct hs_export *export)
+{
+	const struct hs_regions *regions = export->regions;
+	struct hs_error_bound cold = hs_error_bound_of(regions, 1);
+	g_autofree char *error =
+		hs_error_text(regions, hs_error_bound_of(regions, !export->runs_programs));
+	GPtrArray *lines = hs_regions_caveats(regions);
+
+	if (export->has_checkpoints_too && isfinite(cold.selection + cold.cold_start))
+		g_ptr_array_insert(lines, 0,
+				   g_strdup_printf("from checkpoints, which start colder than "
+						   "programs, the bound is %.1f%%",
+						   cold.selection + cold.cold_start));
+	if (error)
+		g_ptr_array_insert(
+			lines, 0,
+			g_strconcat(passes_programs_over(export) ? "without the programs, " : "",
+				    error, NULL));
+	return lines;
+}
+
 const char *hs_export_notes(struct hs_export *export)
 {
-	g_autoptr(GPtrArray) caveats = hs_regions_caveats(export->regions);
+	g_autoptr(GPtrArray) caveats = hs_export_caveats(export);
 	g_autoptr(GString) lines = g_string_new("");
 
 	for (size_t i = 0; i < caveats->len; i++)
@@ -142,8 +169,8 @@ const char *hs_export_missing_command(const struct hs_export *export)
 
 void hs_export_next_estimate(struct hs_export *export, const char *name)
 {
-	hs_export_next(export, "hwsamp estimate %s %s", hs_export_word(export, export->result),
-		       name);
+	hs_export_next(export, "hwsamp estimate %s %s%s", hs_export_word(export, export->result),
+		       name, passes_programs_over(export) ? " --no-programs" : "");
 }
 
 bool hs_has_programs(const struct hs_regions *regions)

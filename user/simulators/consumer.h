@@ -14,6 +14,8 @@ struct hs_export {
 	char *result; /* the absolute path of the regions directory */
 	char *directory; /* and of the consumer's, inside it */
 	const char *job_template; /* or NULL */
+	/* How its simulator gets to a region. A consumer sets these first. */
+	bool runs_programs, has_checkpoints_too;
 	GHashTable *files; /* name -> GString */
 	GArray *warnings; /* of struct hs_err */
 	GPtrArray *next; /* commands to run next, and "# comments" */
@@ -46,6 +48,8 @@ int hs_export_make(const struct hs_consumer *consumer, const struct hs_regions *
 		   const char *result, const char *job_template, struct hs_export **out,
 		   struct hs_err *err);
 int hs_export_write(struct hs_export *export, struct hs_err *err);
+/* The bound on the error that holds for this export, and then hs_regions_caveats(). */
+GPtrArray *hs_export_caveats(const struct hs_export *export);
 void hs_export_free(struct hs_export *export);
 HS_DEFINE_AUTO(hs_export, hs_export_free)
 
@@ -58,7 +62,7 @@ __attribute__((format(printf, 2, 3))) const char *hs_export_text(struct hs_expor
 const char *hs_export_word(struct hs_export *export, const char *text);
 /* The path of one of its files, as a word of a shell command. */
 const char *hs_export_path(struct hs_export *export, const char *name);
-/* Comment lines on how much the regions cover, and with their notes. */
+/* The caveats as comment lines. */
 const char *hs_export_notes(struct hs_export *export);
 /* " COMMAND..." if the user has to supply the program, else "". */
 const char *hs_export_missing_command(const struct hs_export *export);

@@ -211,7 +211,9 @@ static int make(struct hs_export *export, struct hs_err *err)
 	    template_has(export, "\\w+_(file|address|count)") &&
 	    hs_marker_regions(export, &marked, err))
 		return -EINVAL;
-	if (hs_has_programs(regions) && template_has(export, "program|\\w+_instruction"))
+	export->runs_programs =
+		hs_has_programs(regions) && template_has(export, "program|\\w+_instruction");
+	if (export->runs_programs)
 		runnable = only_with_programs(export, marked ?: regions->regions);
 	hs_export_next(export, "parallel --joblog jobs.log < %s",
 		       hs_export_path(export, "jobs.txt"));

@@ -20,6 +20,13 @@ double hs_cold_start_percent(u64 footprint_bytes, double warmup_ns, double lengt
 	       MAX(warmup_ns + length_ns, 1);
 }
 
+double hs_warmup_ns_for(u64 footprint_bytes, double length_ns)
+{
+	double both_ns = hs_cold_start_percent(footprint_bytes, 0, 1) / SMALL_COLD_START_PERCENT;
+
+	return MAX(both_ns - length_ns, 0);
+}
+
 u32 hs_warmup_intervals_for(u64 footprint_bytes, double interval_ns)
 {
 	u32 count = HS_LEAST_WARMUP_INTERVALS;
@@ -31,13 +38,36 @@ u32 hs_warmup_intervals_for(u64 footprint_bytes, double interval_ns)
 	return count;
 }
 
+static double share_without_programs(const struct hs_regions *regions)
+{
+	double without = 0, all = 0;
+
+	hs_for_each(const struct hs_region, region, regions->regions) {
+		without += region->program.path ? 0 : region->weight;
+		all += region->weight;
+	}
+	return all > 0 ? without / all : 1;
+}
+
+static double cold_part(const struct hs_regions *regions, double cold_share)
+{
+	return (1 - cold_share) * PROGRAMS_PERCENT +
+	       (cold_share ? cold_share * regions->cold_start_percent : 0);
+}
+
 void hs_regions_set_error_bound(struct hs_regions *regions)
 {
-	bool has_programs = false;
+	regions->error_bound_percent = BOUND_PER_MEAN * regions->expected_error_percent +
+				       cold_part(regions, share_without_programs(regions));
+}
 
-	for (u32 i = 0; i < regions->regions->len; i++)
-		has_programs |= !!hs_region_at(regions, i)->program.path;
-	regions->error_bound_percent =
-		BOUND_PER_MEAN * regions->expected_error_percent +
-		(has_programs ? PROGRAMS_PERCENT : regions->cold_start_percent);
+/* From the stated bound, so that a result keeps it when the constants above change. */
+struct hs_error_bound hs_error_bound_of(const struct hs_regions *regions, double cold_share)
+{
+	double least_share = share_without_programs(regions);
+	double stated = regions->error_bound_percent, cold = cold_part(regions, least_share);
+	double included = isnan(cold) ? 0 : MIN(cold, stated);
+	double added = cold_share > least_share ? cold_part(regions, cold_share) - cold : 0;
+
+	return (struct hs_error_bound){ stated - included, included + (added < 0 ? 0 : added) };
 }

@@ -186,6 +186,8 @@ u64 hs_region_instructions(const struct hs_regions *regions, const struct hs_reg
 #define HS_FINGERPRINT_LENGTH 12
 /* In a result, this is followed by the fingerprint and perhaps " region ID". */
 #define HS_RESULT_LABEL "# hwsamp regions "
+/* In a result of a simulator that could have run the region's program. */
+#define HS_NO_PROGRAM_LABEL "# hwsamp ran no program"
 
 struct hs_fingerprint {
 	char text[HS_FINGERPRINT_LENGTH + 1];

@@ -51,10 +51,22 @@ char *hs_regions_summary_text(const struct hs_regions *regions)
 	if (regions->covered_percent < 99.5)
 		g_string_append_printf(text, ", which is %.0f%% of all the work",
 				       regions->covered_percent);
-	if (isfinite(regions->expected_error_percent))
-		g_string_append_printf(text, "; expected CPI error %.1f%%",
-				       regions->expected_error_percent);
 	return g_string_free(text, FALSE);
+}
+
+char *hs_error_text(const struct hs_regions *regions, struct hs_error_bound bound)
+{
+	g_autoptr(GString) text = g_string_new("");
+
+	if (isfinite(bound.selection + bound.cold_start))
+		g_string_printf(text,
+				"CPI error bound %.1f%% (nine recordings in ten), with %.1f%% for "
+				"the cold start",
+				bound.selection + bound.cold_start, bound.cold_start);
+	if (isfinite(regions->expected_error_percent))
+		g_string_append_printf(text, "%sexpected CPI error %.1f%% if warm",
+				       text->len ? "; " : "", regions->expected_error_percent);
+	return text->len ? g_strdup(text->str) : NULL;
 }
 
 GPtrArray *hs_regions_caveats(const struct hs_regions *regions)
@@ -104,8 +116,12 @@ static void print_heading(FILE *out, const struct hs_regions *regions)
 void hs_regions_print(FILE *out, const struct hs_regions *regions)
 {
 	g_autofree char *summary = hs_regions_summary_text(regions);
+	g_autofree char *error = hs_error_text(regions, hs_error_bound_of(regions, 0));
 
-	fprintf(out, "%s\n\n", summary);
+	fprintf(out, "%s\n", summary);
+	if (error)
+		fprintf(out, "%s\n", error);
+	fputc('\n', out);
 	print_heading(out, regions);
 	for (size_t i = 0; i < regions->regions->len; i++)
 		print_region(out, regions, hs_region_at(regions, i));

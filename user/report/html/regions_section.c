@@ -36,7 +36,10 @@ void hs_page_add_regions(struct hs_page *page)
 	if (!regions)
 		return;
 	g_autoptr(GPtrArray) caveats = hs_regions_caveats(regions);
+	g_autofree char *error = hs_error_text(regions, hs_error_bound_of(regions, 0));
 
+	if (error)
+		hs_page_add(page, "<p>%s.</p>\n", hs_page_text(page, error));
 	for (u32 i = 0; i < caveats->len; i++)
 		hs_page_add(page, "<p>Note: %s</p>\n", hs_page_text(page, caveats->pdata[i]));
 	hs_page_add(

@@ -184,7 +184,8 @@ static int make(struct hs_export *export, struct hs_err *err)
 
 	if (ret)
 		return ret;
-	if (hs_has_programs(export->regions))
+	export->runs_programs = hs_has_programs(export->regions);
+	if (export->runs_programs)
 		export_for_programs(export);
 	else
 		export_for_pin(export);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "simulators/estimate/spread.h"
+
 #define LENGTH_TOLERANCE 0.05
 
 static void free_column(void *item)
@@ -20,6 +22,7 @@ struct hs_results *hs_results_new(const struct hs_regions *regions)
 	results->regions = regions;
 	results->columns = g_ptr_array_new_with_free_func(free_column);
 	results->origins = g_new0(const char *, regions->regions->len);
+	results->began_cold = g_new0(bool, regions->regions->len);
 	results->matched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	results->warnings = g_ptr_array_new_with_free_func(g_free);
 	results->texts = g_string_chunk_new(1024);
@@ -32,6 +35,7 @@ void hs_results_free(struct hs_results *results)
 		return;
 	g_ptr_array_unref(results->columns);
 	g_free(results->origins);
+	g_free(results->began_cold);
 	g_hash_table_unref(results->matched);
 	g_ptr_array_unref(results->warnings);
 	g_string_chunk_free(results->texts);
@@ -235,6 +239,33 @@ static void find_missing(const struct hs_results *results, const double *instruc
 	estimate->missing_weight = missing_share(regions, usable);
 }
 
+static void find_bound(const struct hs_results *results, const double *instructions,
+		       const double *cycles, struct hs_estimate *estimate)
+{
+	const struct hs_regions *regions = results->regions;
+	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct hs_weighted_cpi));
+	double all = sum_where(regions, instructions, cycles), cold_share = 0;
+
+	for (size_t i = 0; i < regions->regions->len; i++) {
+		const struct hs_region *region = hs_region_at(regions, i);
+		struct hs_weighted_cpi item = { region->weight, NAN };
+
+		if (!isnan(instructions[i] + cycles[i])) {
+			double share = region->multiplier * instructions[i] / all;
+
+			item.weight = share * (1 - estimate->missing_weight);
+			item.cpi = share ? cycles[i] / instructions[i] : estimate->cpi;
+			cold_share += results->began_cold[i] || !region->program.path ? share : 0;
+		}
+		g_array_append_val(list, item);
+	}
+	struct hs_spread spread = hs_spread_of((struct hs_weighted_cpi *)list->data, list->len);
+
+	estimate->spread = spread.relative;
+	estimate->bound = hs_error_bound_of(regions, MIN(cold_share, 1));
+	estimate->bound.selection = hs_spread_bound(&spread, estimate->bound.selection);
+}
+
 int hs_estimate(struct hs_results *results, struct hs_estimate *estimate, struct hs_err *err)
 {
 	const double *instructions = find_column(results, HS_INSTRUCTIONS);
@@ -242,6 +273,8 @@ int hs_estimate(struct hs_results *results, struct hs_estimate *estimate, struct
 
 	*estimate = (struct hs_estimate){
 		.cpi = per_instruction(results->regions, cycles, instructions),
+		.bound = { NAN, NAN },
+		.spread = NAN,
 		.missing = g_array_new(FALSE, FALSE, sizeof(u32)),
 		.figures = g_array_new(FALSE, FALSE, sizeof(struct hs_figure)),
 	};
@@ -251,6 +284,8 @@ int hs_estimate(struct hs_results *results, struct hs_estimate *estimate, struct
 			       "give rows such as '3,10000000,7400000' under the header "
 			       "'region,instructions,cycles'",
 			       "no region has a result");
+	if (instructions && cycles && estimate->cpi > 0)
+		find_bound(results, instructions, cycles, estimate);
 	for (size_t i = 0; i < results->columns->len; i++) {
 		struct hs_figure figure = figure_of(results, results->columns->pdata[i]);
 

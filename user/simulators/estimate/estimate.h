@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "regions/model/regions.h"
+#include "regions/model/error_bound.h"
 
 #define HS_INSTRUCTIONS "instructions"
 #define HS_CYCLES "cycles"
@@ -17,6 +17,7 @@ struct hs_results {
 	const struct hs_regions *regions;
 	GPtrArray *columns; /* of struct hs_result_column */
 	const char **origins; /* per region: where its result came from, or NULL */
+	bool *began_cold; /* per region: it was simulated without its program */
 	GHashTable *matched; /* the patterns that some simulator's output had a statistic for */
 	GPtrArray *warnings; /* of text */
 	GStringChunk *texts;
@@ -44,6 +45,8 @@ struct hs_figure {
 
 struct hs_estimate {
 	double cpi; /* NaN without both instructions and cycles */
+	struct hs_error_bound bound; /* of @cpi, given these results */
+	double spread; /* of the regions' CPI: its standard deviation over its mean; or NaN */
 	double missing_weight; /* of the regions that have no result, or no part in @cpi */
 	GArray *missing; /* their ids, as u32 */
 	GArray *figures; /* of struct hs_figure */

@@ -50,6 +50,23 @@ static void print_figure(FILE *out, const struct hs_figure *figure, int width, d
 	fputc('\n', out);
 }
 
+static double bound_of(const struct hs_estimate *estimate)
+{
+	return estimate->bound.selection + estimate->bound.cold_start;
+}
+
+static void explain_bound(FILE *out, const struct hs_estimate *estimate,
+			  const struct hs_regions *regions)
+{
+	fprintf(out,
+		"\nNine recordings in ten stay under that bound, of which %.1f%% is for the cold "
+		"start.\nIt was %.1f%% before these results",
+		estimate->bound.cold_start, regions->error_bound_percent);
+	if (isfinite(estimate->spread))
+		fprintf(out, ", whose CPI has a spread of %.0f%%", 100 * estimate->spread);
+	fputs(".\n", out);
+}
+
 void hs_estimate_print(FILE *out, const struct hs_estimate *estimate,
 		       const struct hs_regions *regions)
 {
@@ -67,10 +84,14 @@ void hs_estimate_print(FILE *out, const struct hs_estimate *estimate,
 	if (!(estimate->cpi > 0))
 		return;
 	fprintf(out, "%-*s %18.4f", width, "CPI", estimate->cpi);
-	if (isfinite(regions->expected_error_percent))
+	if (isfinite(bound_of(estimate)))
+		fprintf(out, "  error bound %.1f%%", bound_of(estimate));
+	else if (isfinite(regions->expected_error_percent))
 		fprintf(out, "  expected error of the selection %.1f%%",
 			regions->expected_error_percent);
 	fprintf(out, "\n%-*s %18.4f\n", width, "IPC", 1 / estimate->cpi);
+	if (isfinite(bound_of(estimate)))
+		explain_bound(out, estimate, regions);
 }
 
 static json_t *figure_json(const struct hs_figure *figure)
@@ -92,11 +113,14 @@ json_t *hs_estimate_json(const struct hs_estimate *estimate, const struct hs_reg
 				      hs_json_count(g_array_index(estimate->missing, u32, i)));
 	for (size_t i = 0; i < estimate->figures->len; i++)
 		json_array_append_new(figures, figure_json(figure_at(estimate, i)));
-	return json_pack("{so so so so so so so so so}", "cpi", hs_json_real(estimate->cpi), "ipc",
-			 hs_json_real(1 / estimate->cpi), "expected_error_percent",
-			 hs_json_real(regions->expected_error_percent), "regions",
-			 hs_json_count(regions->regions->len), "missing_weight",
-			 hs_json_real(estimate->missing_weight), "missing_regions", missing,
-			 "figures", figures, "covered_percent",
-			 hs_json_real(regions->covered_percent), "notes", notes);
+	return json_pack(
+		"{so so so so so so so so so so so so}", "cpi", hs_json_real(estimate->cpi), "ipc",
+		hs_json_real(1 / estimate->cpi), "error_bound_percent",
+		hs_json_real(bound_of(estimate)), "cold_start_percent",
+		hs_json_real(isfinite(bound_of(estimate)) ? estimate->bound.cold_start : NAN),
+		"spread_percent", hs_json_real(100 * estimate->spread), "expected_error_percent",
+		hs_json_real(regions->expected_error_percent), "regions",
+		hs_json_count(regions->regions->len), "missing_weight",
+		hs_json_real(estimate->missing_weight), "missing_regions", missing, "figures",
+		figures, "covered_percent", hs_json_real(regions->covered_percent), "notes", notes);
 }

@@ -81,4 +81,5 @@ static void read_table(const char *text, struct hs_statistics *statistics)
 	statistics->is_finished = !isnan(statistics->instructions + statistics->cycles);
 }
 
-const struct hs_simulator hs_sniper_output = { "Sniper", wrote, read_table, .ignores_case = true };
+const struct hs_simulator hs_sniper_output = { "Sniper", wrote, read_table, .ignores_case = true,
+					       .runs_no_programs = true };

@@ -97,6 +97,8 @@ int hs_results_add_output(struct hs_results *results, const char *name, const ch
 		return ret;
 	if (statistics.doubt && !results->warnings->len)
 		hs_results_warn(results, "%s %s", name, statistics.doubt);
+	results->began_cold[region] |=
+		simulator->runs_no_programs || strstr(text, HS_NO_PROGRAM_LABEL);
 	hs_results_column(results, HS_INSTRUCTIONS)[region] = statistics.instructions;
 	hs_results_column(results, HS_CYCLES)[region] = statistics.cycles;
 	if (isfinite(statistics.seconds))

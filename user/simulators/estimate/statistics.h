@@ -23,6 +23,7 @@ struct hs_simulator {
 	bool (*wrote)(const char *text);
 	void (*read)(const char *text, struct hs_statistics *statistics);
 	bool omits_zeros, ignores_case;
+	bool runs_no_programs; /* as hwsamp exports to it */
 };
 
 extern const struct hs_simulator hs_gem5_output, hs_sniper_output, hs_champsim_text,

@@ -116,6 +116,8 @@ static int make(struct hs_export *export, struct hs_err *err)
 
 	if (ret)
 		return ret;
+	export->runs_programs = has_programs;
+	export->has_checkpoints_too = has_programs && marked->len;
 	hs_gem5_export_configuration(export, marked);
 	hs_export_next(export, "# Describe the machine that you study in %s",
 		       hs_export_path(export, "machine.py"));

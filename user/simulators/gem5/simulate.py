@@ -325,6 +325,8 @@ def simulate(region: int, restores: bool) -> None:
     atexit.register(append_to_statistics, f"# hwsamp regions {FINGERPRINT} region {region}")
     # gem5 aborts when a program faults. This leaves a trace of that for 'hwsamp estimate'.
     faulthandler.enable(os.open(STATISTICS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+    if restores and PROGRAMS:
+        atexit.register(append_to_statistics, "# hwsamp ran no program")
     if region in MARKERS and not restores:
         simulate_threads(region)
     elif region in PROGRAMS and not restores:
