@@ -86,26 +86,3 @@ struct hs_clustering *hs_kmeans_by_score(const struct hs_points *points,
 			hs_clustering_free(search.results[i]);
 	return search.results[best];
 }
-
-struct hs_clustering *hs_kmeans_by_budget(const struct hs_points *points,
-					  const struct hs_kmeans_options *options, double share)
-{
-	const double rounding = 1 + 1e-9; /* so that 5% of 100 is 5 */
-	double allowed = share * total_weight(points) * rounding;
-	struct hs_kmeans_options most = *options;
-
-	most.k = CLAMP(floor(share * points->count * rounding), 1, options->k);
-	hs_auto(hs_kmeans_seeds) struct hs_kmeans_seeds *seeds = hs_kmeans_seeds_new(points, &most);
-
-	for (u32 k = most.k;;) {
-		struct hs_clustering *clustering = hs_kmeans_from(seeds, k);
-		double cost = 0;
-
-		for (u32 c = 0; c < clustering->k; c++)
-			cost += hs_point_weight(points, clustering->clusters[c].representative);
-		if (cost <= allowed || clustering->k == 1)
-			return clustering;
-		k = CLAMP(floor(clustering->k * allowed / cost), 1, clustering->k - 1);
-		hs_clustering_free(clustering);
-	}
-}

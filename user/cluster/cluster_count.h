@@ -1,4 +1,4 @@
-/* Two ways to decide how many clusters a run gets. */
+/* How many clusters a run gets. */
 #pragma once
 
 #include "cluster/kmeans.h"
@@ -9,10 +9,3 @@
  */
 struct hs_clustering *hs_kmeans_by_score(const struct hs_points *points,
 					 const struct hs_kmeans_options *options);
-
-/*
- * As many clusters, from 1 to @options->k, as keep the weight of their representatives within
- * @share of all weight.
- */
-struct hs_clustering *hs_kmeans_by_budget(const struct hs_points *points,
-					  const struct hs_kmeans_options *options, double share);

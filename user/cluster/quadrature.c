@@ -201,6 +201,22 @@ static struct hs_quadrature *result_of(const struct chooser *chooser, const doub
 	return result;
 }
 
+void hs_quadrature_scale_trends(struct hs_quadrature_point *points, u32 count, double length)
+{
+	double squares = 0, sizes = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		sizes += points[i].size * points[i].size;
+		for (int d = 0; d < HS_TREND_DIMENSIONS; d++)
+			squares += points[i].trend[d] * points[i].trend[d];
+	}
+	float scale = squares ? length * sqrt(sizes / squares) : 0;
+
+	for (u32 i = 0; i < count; i++)
+		for (int d = 0; d < HS_TREND_DIMENSIONS; d++)
+			points[i].trend[d] *= scale;
+}
+
 struct hs_quadrature *hs_quadrature_choose(const struct hs_points *places,
 					   const struct hs_quadrature_point *points,
 					   const struct hs_quadrature_limits *limits)

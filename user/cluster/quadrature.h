@@ -35,6 +35,9 @@ struct hs_quadrature {
 	double uncertainty; /* what is left, as a share of the total size, in the model's scale */
 };
 
+/* Gives the trends about that @length for each unit of size, however few counts share the work. */
+void hs_quadrature_scale_trends(struct hs_quadrature_point *points, u32 count, double length);
+
 /* @places and @points describe the same points. At least one is chosen, whatever it costs. */
 struct hs_quadrature *hs_quadrature_choose(const struct hs_points *places,
 					   const struct hs_quadrature_point *points,

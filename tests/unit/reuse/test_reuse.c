@@ -3,7 +3,7 @@
 #include "aggregator/history.h"
 #include "hotspots/reuse_profile.h"
 #include "phases/timeline.h"
-#include "regions/sampled/warmup.h"
+#include "regions/sampled/reuse_warmup.h"
 #include "reuse/curve.h"
 #include "reuse/statstack.h"
 #include "unit.h"

@@ -161,23 +161,6 @@ static void place_interval(struct hs_counted_features *features, const struct ta
 		place[d] = THREADS_FACTOR * interval->threads[d - THREADS];
 }
 
-/* Trends get a length of about 1, however few counters share the time. */
-static void scale_trends(struct hs_quadrature_point *points, u32 count)
-{
-	double squares = 0, sizes = 0;
-
-	for (u32 i = 0; i < count; i++) {
-		sizes += points[i].size * points[i].size;
-		for (int d = 0; d < HS_TREND_DIMENSIONS; d++)
-			squares += points[i].trend[d] * points[i].trend[d];
-	}
-	float scale = squares ? sqrt(sizes / squares) : 0;
-
-	for (u32 i = 0; i < count; i++)
-		for (int d = 0; d < HS_TREND_DIMENSIONS; d++)
-			points[i].trend[d] *= scale;
-}
-
 /*
  * Simulation is paid by the instruction, and two things hint at those: user time, and the
  * lengths of the counted blocks. The second is blind in a gap, which tends to be a tight loop.
@@ -236,7 +219,7 @@ struct hs_counted_features *hs_counted_features_new(const struct hs_counted_run 
 		refine_costs(&table);
 	for (u32 row = 0; row < count; row++)
 		place_interval(features, &table, row, directions);
-	scale_trends(features->points, count);
+	hs_quadrature_scale_trends(features->points, count, 1);
 	estimate_costs(features, &table);
 	memcpy(features->ns_per_hit, table.ns_per_hit, sizeof(features->ns_per_hit));
 	return features;

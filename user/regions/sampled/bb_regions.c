@@ -4,22 +4,26 @@
 
 #include "regions/model/bb.h"
 #include "regions/sampled/interval_regions.h"
+#include "regions/sampled/interval_warmup.h"
 
 /* Profilers end an interval at the end of a block, so equal intervals differ a little. */
 #define EQUAL_WITHIN 0.01
 #define LONGEST_RUN 0x1p62
-#define LONGEST_DEFAULT_WARMUP 100000000
 
-static void project_row(const struct hs_bb_row *row, void *item, void *context)
+static void project_row(const struct hs_bb_row *row, void *item, void *selection)
 {
-	const u64 *seed = context;
+	struct hs_interval_features features = { .length = row->sum };
 
-	hs_project_interval(row->blocks, row->values, row->count, row->sum, *seed, item);
+	hs_interval_features_add(
+		&features,
+		&(struct hs_work_vector){ row->count, row->blocks, row->values, row->sum }, 1,
+		false, selection);
+	memcpy(item, &features, hs_interval_features_size(selection));
 }
 
 static double *length_at(const GArray *intervals, size_t index)
 {
-	return &g_array_index(intervals, struct hs_projected_interval, index).length;
+	return &hs_interval_features_at(intervals, index)->length;
 }
 
 struct lengths {
@@ -181,11 +185,10 @@ int hs_regions_from_bb(GBytes *contents, const char *name, const struct hs_selec
 	__attribute__((cleanup(hs_bb_remarks_release))) struct hs_bb_remarks remarks = {
 		.is_one_of_threads = hs_bb_has_second_thread(name)
 	};
-	u64 seed = selection->seed;
 	struct hs_bb_reading reading = { name,
-					 sizeof(struct hs_projected_interval),
+					 hs_interval_features_size(selection),
 					 project_row,
-					 &seed,
+					 (void *)selection,
 					 selection->threads,
 					 &remarks };
 
@@ -202,9 +205,9 @@ int hs_regions_from_bb(GBytes *contents, const char *name, const struct hs_selec
 	regions->provenance.evidence = "vectors";
 	bool is_counted = interpret_remarks(regions, intervals, &remarks);
 
-	hs_choose_interval_regions(
-		regions, intervals, selection, is_counted ? HS_AT_INSTRUCTIONS : HS_AT_ESTIMATE,
-		selection->warmup ?: MIN(*length_at(intervals, 0), LONGEST_DEFAULT_WARMUP));
+	hs_choose_interval_regions(regions, intervals, selection,
+				   is_counted ? HS_AT_INSTRUCTIONS : HS_AT_ESTIMATE);
+	hs_place_warmups(regions, selection);
 	*out = g_steal_pointer(&regions);
 	return 0;
 }

@@ -1,9 +1,7 @@
 #include "regions/sampled/interval_cutter.h"
 
-#include <math.h>
-
 #include "regions/model/bb.h"
-#include "regions/sampled/interval_regions.h"
+#include "regions/sampled/interval_features.h"
 
 #define MOST_TEXT_PAIRS 16000000 /* about 250 MB */
 #define MOST_LINE_PAIRS 30000 /* SimPoint reads lines of up to 1 MiB */
@@ -14,7 +12,7 @@
 
 struct hs_interval_cutter *hs_interval_cutter_new(const struct hs_surveyed_process *process,
 						  const struct hs_sites *sites, u64 length,
-						  u64 seed)
+						  const struct hs_selection *selection)
 {
 	struct hs_interval_cutter *cutter = g_new(struct hs_interval_cutter, 1);
 	u64 count = process->work / length + 1;
@@ -22,9 +20,9 @@ struct hs_interval_cutter *hs_interval_cutter_new(const struct hs_surveyed_proce
 	*cutter = (struct hs_interval_cutter){
 		.process = process,
 		.length = length,
-		.seed = seed,
+		.selection = selection,
 		.most_blocks = CLAMP(MOST_TEXT_PAIRS / count, 1, MOST_LINE_PAIRS),
-		.intervals = g_array_new(FALSE, FALSE, sizeof(struct hs_projected_interval)),
+		.intervals = g_array_new(FALSE, FALSE, hs_interval_features_size(selection)),
 		.functions = g_array_new(FALSE, FALSE, sizeof(u32)),
 		.text = g_string_new(""),
 		.taken_slots = g_array_new(FALSE, TRUE, sizeof(bool)),
@@ -72,17 +70,18 @@ static void write_line(struct hs_interval_cutter *cutter)
 	hs_bb_append(cutter->text, blocks, count);
 }
 
-/* Square roots of shares, so that a few samples more or less in hot code do not decide. */
-static size_t add_features(const struct hs_u64map *tally, u64 total, double emphasis, u64 *keys,
-			   double *values)
+static void add_features(const struct hs_interval_cutter *cutter, const struct hs_u64map *tally,
+			 double emphasis, struct hs_interval_features *features)
 {
-	size_t count = 0;
+	g_autofree u64 *keys = g_new(u64, tally->count);
+	g_autofree double *values = g_new(double, tally->count);
+	struct hs_work_vector vector = { 0, keys, values, cutter->filled };
 
 	hs_u64map_for_each(tally, pair) {
-		keys[count] = pair->key;
-		values[count++] = emphasis * sqrt((double)pair->value / total);
+		keys[vector.count] = pair->key;
+		values[vector.count++] = pair->value;
 	}
-	return count;
+	hs_interval_features_add(features, &vector, emphasis, true, cutter->selection);
 }
 
 static u32 busiest_function(const struct hs_u64map *functions)
@@ -102,9 +101,7 @@ static u32 busiest_function(const struct hs_u64map *functions)
 static void close_interval(struct hs_interval_cutter *cutter)
 {
 	__attribute__((cleanup(hs_u64map_release))) struct hs_u64map functions = {};
-	g_autofree u64 *keys = g_new(u64, 2 * cutter->blocks.count);
-	g_autofree double *values = g_new(double, 2 * cutter->blocks.count);
-	struct hs_projected_interval interval;
+	struct hs_interval_features interval = { .length = cutter->filled };
 
 	hs_u64map_for_each(&cutter->blocks, pair) {
 		u32 function = hs_site_by_id(cutter->sites, (u32)pair->key)->function_id;
@@ -112,13 +109,10 @@ static void close_interval(struct hs_interval_cutter *cutter)
 		*hs_u64map_at(&functions, FUNCTION_KEY | (pair->key >> 32 << 32) | function) +=
 			pair->value;
 	}
-	size_t count = add_features(&functions, cutter->filled, 1, keys, values);
 	u32 busiest = busiest_function(&functions);
 
-	count += add_features(&cutter->blocks, cutter->filled, BLOCK_EMPHASIS, keys + count,
-			      values + count);
-	hs_project_interval(keys, values, count, 1, cutter->seed, &interval);
-	interval.length = cutter->filled;
+	add_features(cutter, &functions, 1, &interval);
+	add_features(cutter, &cutter->blocks, BLOCK_EMPHASIS, &interval);
 	g_array_append_val(cutter->intervals, interval);
 	g_array_append_val(cutter->functions, busiest);
 	write_line(cutter);

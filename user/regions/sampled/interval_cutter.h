@@ -5,14 +5,16 @@
  */
 #pragma once
 
+#include "regions/model/regions.h"
 #include "regions/sampled/process_survey.h"
 
 struct hs_interval_cutter {
 	const struct hs_surveyed_process *process;
-	u64 length, seed;
+	const struct hs_selection *selection;
+	u64 length;
 	size_t most_blocks; /* in one line of @text; the colder ones become one */
 
-	GArray *intervals; /* of struct hs_projected_interval */
+	GArray *intervals; /* of struct hs_interval_features */
 	GArray *functions; /* per interval, as u32: the site id of the function it is most in */
 	GString *text; /* the intervals as a .bb file */
 	size_t shortened_lines;
@@ -28,7 +30,7 @@ struct hs_interval_cutter {
 
 struct hs_interval_cutter *hs_interval_cutter_new(const struct hs_surveyed_process *process,
 						  const struct hs_sites *sites, u64 length,
-						  u64 seed);
+						  const struct hs_selection *selection);
 void hs_interval_cutter_free(struct hs_interval_cutter *cutter);
 HS_DEFINE_AUTO(hs_interval_cutter, hs_interval_cutter_free)
 

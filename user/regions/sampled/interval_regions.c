@@ -2,95 +2,53 @@
 
 #include <math.h>
 
-#include "base/u64map.h"
-#include "cluster/cluster_count.h"
+#include "regions/sampled/interval_choice.h"
 
-#define NO_WORK_BLOCK UINT64_MAX
-#define DIRECTION_RANGE 128 /* dividing by it gives coordinates of -1 to 1, like SimPoint's */
+/*
+ * The judge's mean CPI error, were there one region. It shrinks with the root of their effective
+ * number, which foretells it better than quadrature's own uncertainty. The measurements are in
+ * docs/guide/regions-from-files.md.
+ */
+#define EXACT_PERCENT 7
+#define SAMPLED_PERCENT 26
 
-void hs_project_interval(const u64 *blocks, const double *values, size_t count, double sum,
-			 u64 seed, struct hs_projected_interval *interval)
+static double expected_error_percent(const struct hs_regions *regions, bool is_sampled)
 {
-	static const u64 no_work = NO_WORK_BLOCK;
-	static const double whole = 1;
-	const struct hs_vector_math *math = hs_vector_math_best();
-	u64 mixed = hs_mix64(~seed);
+	double left_out = MAX(1 - hs_regions_simulated_percent(regions) / 100, 0), squares = 0;
 
-	interval->length = sum;
-	if (sum >= FLT_MIN) {
-		math->project(blocks, values, count, mixed, interval->point);
-	} else {
-		math->project(&no_work, &whole, 1, mixed, interval->point);
-		sum = whole;
-	}
-	for (size_t d = 0; d < HS_PROJECTED; d++)
-		interval->point[d] /= sum * DIRECTION_RANGE;
-}
-
-static struct hs_clustering *cluster(const GArray *intervals, const struct hs_selection *selection)
-{
-	__attribute__((cleanup(hs_points_release))) struct hs_points points = {
-		.count = intervals->len,
-		.dimensions = HS_PROJECTED,
-		.values = g_new(float, (size_t)intervals->len *HS_PROJECTED),
-		.weights = g_new(double, intervals->len),
-	};
-	struct hs_kmeans_options options = { .k = selection->max_k ?: selection->most_regions,
-					     .seed = selection->seed,
-					     .threads = selection->threads };
-
-	for (size_t i = 0; i < points.count; i++) {
-		const struct hs_projected_interval *interval =
-			&g_array_index(intervals, struct hs_projected_interval, i);
-
-		memcpy(hs_point(&points, i), interval->point, sizeof(interval->point));
-		points.weights[i] = interval->length;
-	}
-	if (selection->max_k)
-		return hs_kmeans_by_score(&points, &options);
-	return hs_kmeans_by_budget(&points, &options, selection->budget_percent / 100);
-}
-
-static void place_region(struct hs_region *region, enum hs_boundary_kind kind, u64 start,
-			 u64 warmup)
-{
-	region->warmup_length = MIN(warmup, start);
-	region->has_warmup = region->warmup_length > 0;
-	region->warmup = (struct hs_boundary){ kind, .count = start - region->warmup_length };
-	region->start = (struct hs_boundary){ kind, .count = start };
-	region->end = (struct hs_boundary){ kind, .count = start + region->length };
+	hs_for_each(const struct hs_region, region, regions->regions)
+		squares += region->weight * region->weight;
+	return (is_sampled ? SAMPLED_PERCENT : EXACT_PERCENT) * sqrt(left_out * squares);
 }
 
 void hs_choose_interval_regions(struct hs_regions *regions, const GArray *intervals,
-				const struct hs_selection *selection, enum hs_boundary_kind kind,
-				u64 warmup)
+				const struct hs_selection *selection, enum hs_boundary_kind kind)
 {
-	hs_auto(hs_clustering) struct hs_clustering *clustering = cluster(intervals, selection);
+	bool is_sampled = g_strcmp0(regions->provenance.evidence, "vectors") != 0;
+	__attribute__((cleanup(hs_interval_choice_release))) struct hs_interval_choice choice =
+		hs_interval_choice_make(intervals, is_sampled, selection);
 	u64 position = 0;
 
 	for (size_t i = 0; i < intervals->len; i++) {
-		struct hs_region_interval interval = {
-			.length = g_array_index(intervals, struct hs_projected_interval, i).length,
-			.cluster = clustering->labels[i],
-			.distance = sqrtf(clustering->distances[i]),
-		};
-		const struct hs_cluster *own = &clustering->clusters[interval.cluster];
-		struct hs_region region = { .id = interval.cluster + 1,
+		u64 length = hs_interval_features_at(intervals, i)->length;
+		u32 own = choice.labels[i];
+		struct hs_region_interval interval = { length, own, sqrtf(choice.distances[i]) };
+		struct hs_region region = { .id = own + 1,
 					    .interval = i,
-					    .length = interval.length,
-					    .multiplier = own->weight / interval.length };
+					    .start = { kind, .count = position },
+					    .end = { kind, .count = position + length },
+					    .length = length,
+					    .multiplier = choice.stands_for[own] / length };
 
 		g_array_append_val(regions->intervals, interval);
-		if (own->representative == i) {
-			place_region(&region, kind, position, warmup);
+		if (choice.chosen[own] == i)
 			g_array_append_val(regions->regions, region);
-		}
-		position += interval.length;
+		position += length;
 	}
-	for (u32 c = 0; c < clustering->k; c++)
-		hs_region_at(regions, c)->weight =
-			MIN(clustering->clusters[c].weight / position, 1);
-	if (!selection->max_k && clustering->k == 1 &&
+	for (u32 c = 0; c < choice.count; c++)
+		hs_region_at(regions, c)->weight = MIN(choice.stands_for[c] / position, 1);
+	regions->expected_error_percent = expected_error_percent(regions, is_sampled);
+	if (!selection->max_k && choice.count == 1 &&
 	    hs_regions_simulated_percent(regions) > selection->budget_percent * 1.001)
 		hs_regions_note(regions,
 				"the run has so few intervals that one is over the budget");

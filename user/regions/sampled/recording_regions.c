@@ -2,9 +2,10 @@
 
 #include <math.h>
 
+#include "regions/sampled/interval_warmup.h"
 #include "regions/sampled/region_counts.h"
+#include "regions/sampled/reuse_warmup.h"
 #include "regions/sampled/sampled_regions.h"
-#include "regions/sampled/warmup.h"
 #include "topdown/top_down.h"
 
 /* Tasks that exited longer ago are forgotten, so that a busy host's recording fits in memory. */
@@ -119,7 +120,7 @@ static int cut_and_choose(const struct source *source, const struct hs_surveyed_
 	if (ret)
 		return ret;
 	hs_auto(hs_interval_cutter) struct hs_interval_cutter *cutter =
-		hs_interval_cutter_new(process, &pass->profile->sites, length, selection->seed);
+		hs_interval_cutter_new(process, &pass->profile->sites, length, selection);
 	__attribute__((cleanup(
 		hs_warmup_survey_release))) struct hs_warmup_survey warmup = { .cutter = cutter };
 	hs_auto_region_counts struct hs_region_counts counts = {};
@@ -139,6 +140,7 @@ static int cut_and_choose(const struct source *source, const struct hs_surveyed_
 			       source->path);
 	*out = hs_sampled_regions(cutter, gaps, selection);
 	hs_warmup_suggest(&warmup, *out);
+	hs_place_warmups(*out, selection);
 	hs_region_counts_describe(&counts, pass, *out);
 	return 0;
 }

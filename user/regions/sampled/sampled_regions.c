@@ -146,8 +146,7 @@ struct hs_regions *hs_sampled_regions(struct hs_interval_cutter *cutter,
 				  "by the CPU's counter; a REP instruction counts once.",
 	};
 	hs_choose_interval_regions(regions, cutter->intervals, selection,
-				   why_not ? HS_AT_ESTIMATE : HS_AT_INSTRUCTIONS,
-				   selection->warmup ?: MIN(cutter->length, SIMULATABLE_LENGTH));
+				   why_not ? HS_AT_ESTIMATE : HS_AT_INSTRUCTIONS);
 	name_functions(regions, cutter);
 	if (why_not)
 		hs_regions_note(

@@ -20,7 +20,7 @@ int hs_sampled_interval_length(const struct hs_surveyed_process *process,
 const char *hs_why_not_counted(const struct hs_surveyed_process *process,
 			       const struct hs_recording_gaps *gaps, u64 interval_length);
 
-/* Takes the text of @cutter, which has seen the whole recording. */
+/* Takes the text of @cutter, which has seen the whole recording. Leaves out the warm-ups. */
 struct hs_regions *hs_sampled_regions(struct hs_interval_cutter *cutter,
 				      const struct hs_recording_gaps *gaps,
 				      const struct hs_selection *selection);

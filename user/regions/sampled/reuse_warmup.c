@@ -1,4 +1,4 @@
-#include "regions/sampled/warmup.h"
+#include "regions/sampled/reuse_warmup.h"
 
 #include <math.h>
 
@@ -102,7 +102,7 @@ void hs_warmup_suggest(const struct hs_warmup_survey *survey, struct hs_regions 
 	if (longest)
 		hs_regions_note(
 			regions,
-			"'--warmup %" PRIu64
-			"' would cover %g%% of the reuses in every region; regions.json has each one's suggested_warmup",
+			"a warm-up of %" PRIu64
+			" instructions covers %g%% of the reuses in every region; regions.json has each one's suggested_warmup",
 			longest, 100 * COVERED_SHARE);
 }
