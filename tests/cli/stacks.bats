@@ -1,11 +1,16 @@
 #!/usr/bin/env bats
 # Recording call stacks and off-CPU time. report_views.bats has what is made of them.
 load ../common
+load ../screen
 load ../sources
 load ../stacks
 
 # Away from the user's build-id cache.
 export HOME=$BATS_FILE_TMPDIR
+
+teardown() {
+	close_screen
+}
 
 need_bpf() {
 	hwsamp record --source bpf -o probe.hws -- true || skip "this user may not use BPF"
@@ -102,6 +107,17 @@ expect_whole() {
 	hwsamp record -g -o part --rotate-every 0.1 -- "$WORKLOADS/callers" 0.35 inlined
 	fold part.0002
 	expect_share 95 'leaf' "$ROOT;inlined;outer_inline;inner_inline;leaf"
+}
+
+@test "what top saves has the stacks and the times" {
+	open_screen 100 28 "hwsamp top --off-cpu -d 0.1 -- '$WORKLOADS/callers' 0.2 inlined"
+	see ENDED
+	press e
+	see 'Saved \d+ samples.*top-1.hws'
+	fold top-1.hws
+	expect_share 95 'leaf' "$ROOT;inlined;outer_inline;inner_inline;leaf"
+	hwsamp report top-1.hws --json >report.json
+	expect_json report.json '.off_cpu.threads[0].running_ns > 1.9e8'
 }
 
 # shellcheck disable=SC2016 # jq's variables

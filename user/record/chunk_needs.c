@@ -94,6 +94,9 @@ static bool needs_bytes(const struct hs_event *cause, const struct hs_site *site
 {
 	const struct hs_function *function = hs_site_function(site);
 
+	/* What a recording holds has been chosen once, and a merge is to lose none of it. */
+	if (site->image->origin == HS_CODE_RECORDED && function->bytes)
+		return true;
 	/* Nothing else could tell whether a file that is to name it later is the one that ran. */
 	if (!function->name && !site->image->key.build_id.size)
 		return true;
