@@ -114,17 +114,17 @@ TEST(the_expression_of_a_plt_counts_the_push_in_each_stub)
 					{ .atom = DW_OP_shl },
 					{ .atom = DW_OP_plus } };
 	struct hs_stack_dump dump = numbered_stack(0);
-	struct hs_frame_state state = { .dump = &dump, .registers = &dump.registers };
+	struct hs_frame_state frame = { .dump = &dump, .registers = &dump.registers };
 	u64 cfa;
 
 	for (u64 ip = 0x1020; ip < 0x1040; ip++) {
 		dump.registers.values[HS_REGISTER_IP] = ip;
-		assert_true(hs_frame_expression_evaluate(ops, G_N_ELEMENTS(ops), &state, &cfa));
+		assert_true(hs_frame_expression_evaluate(ops, G_N_ELEMENTS(ops), &frame, &cfa));
 		assert_int_equal(cfa, STACK + (ip % 16 < 11 ? 8 : 16));
 	}
-	assert_false(hs_frame_expression_evaluate(ops + 2, 2, &state, &cfa));
+	assert_false(hs_frame_expression_evaluate(ops + 2, 2, &frame, &cfa));
 	dump.registers.known = 0;
-	assert_false(hs_frame_expression_evaluate(ops, G_N_ELEMENTS(ops), &state, &cfa));
+	assert_false(hs_frame_expression_evaluate(ops, G_N_ELEMENTS(ops), &frame, &cfa));
 }
 
 /* Under the sanitizers, this also shows that they stay inside their arrays. */
