@@ -105,6 +105,7 @@ static inline bool restore(const struct hs_recipe *recipe, const struct hs_frame
 {
 	const struct hs_registers *registers = state->registers;
 
+	*value = 0;
 	if (!locate(recipe, state, value))
 		return false;
 	if (!recipe->loads || hs_stack_dump_read(state->dump, *value, value))
