@@ -11,6 +11,8 @@
 
 #define HWSAMP_LARGEST_STACK_BYTES (1ULL << 30)
 #define HWSAMP_LARGEST_THREAD_STACK_BYTES (64ULL << 20)
+#define HWSAMP_LOWEST_ADDRESS (1ULL << 22) /* of a stack: programs are loaded from here on */
+#define HWSAMP_ADDRESS_BITS 47
 #define HWSAMP_FRAMES_TO_LEAVE_COPY 64
 
 /* What a frame pointer points to. */
@@ -57,7 +59,11 @@ static inline __u64 hwsamp_stack_copy_bytes(__u64 pointer, __u64 end, __u64 most
  */
 static inline int hwsamp_chain_goes_on(__u32 count, __u64 frame, __u64 pointer, __u64 copy_bytes)
 {
-	return frame && (count < HWSAMP_FRAMES_TO_LEAVE_COPY || frame - pointer >= copy_bytes);
+	/* Most code keeps other things in that register, and a read that faults takes a
+	 * microsecond. */
+	if (frame % sizeof(__u64) || frame < HWSAMP_LOWEST_ADDRESS || frame >> HWSAMP_ADDRESS_BITS)
+		return 0;
+	return count < HWSAMP_FRAMES_TO_LEAVE_COPY || frame - pointer >= copy_bytes;
 }
 
 #endif
