@@ -60,7 +60,7 @@ void park(void)
 static void allow_cpu_time(bool is_more)
 {
 	__u64 seconds = (__u64)STATE->patience * STATE->alive;
-	struct rlimit limit;
+	struct rlimit limit = {};
 
 	if (SYSTEM(getrlimit, RLIMIT_CPU, (long)&limit)) /* gem5 has none */
 		return;

@@ -42,7 +42,8 @@ judge_region() {
 	expect_programs
 	expect_json out/regions.json '.regions | first.start.kind == "start" and last.end.kind == "exit" and
 		last.program.end_marker == null'
-	for region in $(jq '.regions | keys[]' out/regions.json); do
+	regions=$(jq '.regions | keys[]' out/regions.json)
+	for region in $regions; do
 		judge_region "$region"
 		cat judge.json
 	done >parts.json

@@ -46,11 +46,12 @@ expect_simulated() {
 	expect_simulated "$(gcc -print-prog-name=cc1)" -quiet -O2 source.i
 }
 
-# usage: expect_all_simulated COMMAND...
+# usage: expect_all_simulated [OPTION...] -- COMMAND...
 expect_all_simulated() {
 	hwsamp regions -o out --for gem5 --reach 1Mi --lookback 2ms "$@" >/dev/null
 	hwsamp export out --format gem5
-	for id in $(jq '.regions[].id' out/regions.json); do
+	ids=$(jq '.regions[].id' out/regions.json)
+	for id in $ids; do
 		"$GEM5_BINARY" -d "out/gem5/results/$id" out/gem5/simulate.py "$id"
 	done
 	hwsamp estimate --json out out/gem5/results >estimate.json

@@ -129,6 +129,12 @@ TEST(threaded_programs_add_up_though_their_markers_enclose_other_work)
 			rows[i] = hits[i];
 		}
 		hs_calibrate_by_counters(regions, rows, run);
+		const struct hs_region *middle = hs_region_at(regions, regions->regions->len / 2);
+
+		assert_int_equal(middle->start.address, middle->end.address);
+		assert_int_equal(middle->end.count - middle->start.count,
+				 hits[middle->id - 1][middle->end.address]);
+		assert_int_equal(middle->end.since_start, middle->end.count - middle->start.count);
 		for (u32 counter = INNER; counter <= OTHER; counter++) {
 			double sum = 0;
 

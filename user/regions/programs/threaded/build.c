@@ -223,6 +223,18 @@ static int make_to_exit(struct maker *maker, struct hs_err *err)
 	return ret;
 }
 
+static void note_lacking(const struct maker *maker)
+{
+	hs_for_each(const struct hs_window_block, block, maker->survey.window.blocks) {
+		g_autofree u8 *code = g_malloc(block->size);
+
+		if (!block->executions[ENGINE_AT_END])
+			continue;
+		hs_memory_image_read(maker->image, block->address, code, block->size);
+		hs_job_note_lacking(maker->job, code, block->size);
+	}
+}
+
 static int make(struct maker *maker, struct hs_threads_snapshot *snapshot, struct hs_err *err)
 {
 	const struct hs_threaded_build *build = maker->build;
@@ -253,19 +265,10 @@ static int make(struct maker *maker, struct hs_threads_snapshot *snapshot, struc
 	job->unseen_bytes = job->lookback.execution ? filled->len * HS_PAGE : 0;
 	maker->symbols = hs_symbols_of_window(build->common.symbols, &maker->survey.window,
 					      snapshot->copy.mappings);
-	return job->addresses[ENGINE_END] ? make_to_marker(maker, err) : make_to_exit(maker, err);
-}
-
-static void note_lacking(const struct maker *maker)
-{
-	hs_for_each(const struct hs_window_block, block, maker->survey.window.blocks) {
-		g_autofree u8 *code = g_malloc(block->size);
-
-		if (!block->executions[ENGINE_AT_END])
-			continue;
-		hs_memory_image_read(maker->image, block->address, code, block->size);
-		hs_job_note_lacking(maker->job, code, block->size);
-	}
+	ret = job->addresses[ENGINE_END] ? make_to_marker(maker, err) : make_to_exit(maker, err);
+	if (!ret && job->is_done)
+		note_lacking(maker);
+	return ret;
 }
 
 int hs_threaded_program_build(const struct hs_threaded_build *build,
@@ -282,7 +285,5 @@ int hs_threaded_program_build(const struct hs_threaded_build *build,
 
 	if (ret || !maker.job->is_done)
 		unlink(maker.path);
-	else
-		note_lacking(&maker);
 	return ret;
 }

@@ -8,6 +8,9 @@
 #include "regions/counted/counted_run.h"
 #include "regions/model/regions.h"
 
-/* For each region, @hits has those of each counter in its program, or NULL if it has none. */
+/*
+ * For each region, @hits has those of each counter in its program, or NULL if it has none.
+ * End markers move to where the programs end.
+ */
 void hs_calibrate_by_counters(struct hs_regions *regions, const u64 *const *hits,
 			      const struct hs_counted_run *run);
