@@ -63,15 +63,15 @@ vectors() {
 	vectors 30000 10000000 >long.bb
 	vectors 400 10000000 >short.bb
 	run -0 hwsamp regions -o long long.bb
-	[[ $output == *'CPI error bound'*'expected CPI error'* && $output != *'budget allows'* ]]
+	[[ $output == *'CPI error bound'*'expected CPI error'* && $output != *'A longer --warmup'* ]]
 	grep -F 'CPI error bound' long/report.html
 	expect_json long/regions.json '.cold_start_percent <= 1 and .error_bound_percent > .cold_start_percent and
 		.regions[-1].warmup_length > 1e8'
 
 	run -0 hwsamp regions -o short short.bb
-	[[ $output == *"budget allows warm-ups of 26000000 instructions, and large caches need '--warmup "* ]]
+	[[ $output == *'A longer --warmup'* ]]
 	expect_json short/regions.json '.cold_start_percent > 3 and .error_bound_percent > .cold_start_percent and
-		([.regions[] | .warmup_length + .length] | add) <= 0.18 * 4e9'
+		.regions[-1].warmup_length == 26e6 and ([.regions[] | .warmup_length + .length] | add) <= 0.18 * 4e9'
 
 	hwsamp regions -o asked --warmup 1M short.bb
 	expect_json asked/regions.json --slurpfile usual short/regions.json \

@@ -7,6 +7,7 @@
 
 #define FUNCTION_COLUMNS 26
 #define START_COLUMNS 34
+#define NOTABLE_COLD_START_PERCENT 2
 
 char *hs_length_text(double length, enum hs_unit unit)
 {
@@ -116,11 +117,14 @@ static void print_heading(FILE *out, const struct hs_regions *regions)
 void hs_regions_print(FILE *out, const struct hs_regions *regions)
 {
 	g_autofree char *summary = hs_regions_summary_text(regions);
-	g_autofree char *error = hs_error_text(regions, hs_error_bound_of(regions, 0));
+	struct hs_error_bound bound = hs_error_bound_of(regions, 0);
+	g_autofree char *error = hs_error_text(regions, bound);
 
 	fprintf(out, "%s\n", summary);
 	if (error)
 		fprintf(out, "%s\n", error);
+	if (bound.cold_start > NOTABLE_COLD_START_PERCENT)
+		fputs("A longer --warmup, or region programs, would lessen the cold start\n", out);
 	fputc('\n', out);
 	print_heading(out, regions);
 	for (size_t i = 0; i < regions->regions->len; i++)

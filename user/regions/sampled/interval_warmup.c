@@ -34,23 +34,15 @@ static double needed_length(const struct hs_regions *regions, double interval)
 }
 
 /* One for all regions, because gem5's SimPoints and Pin's regions take only one. */
-static u64 usual_length(struct hs_regions *regions, const struct hs_selection *selection)
+static u64 usual_length(const struct hs_regions *regions, const struct hs_selection *selection)
 {
 	double run = hs_regions_run_length(regions);
 	double interval = regions->interval_length ?: round(run / regions->intervals->len);
 	double spare_percent =
 		ALL_PER_BUDGET * selection->budget_percent - hs_regions_simulated_percent(regions);
 	double allowed = to_two_digits(spare_percent / 100 * run / regions->regions->len, floor);
-	double needed = needed_length(regions, interval);
-	double length = MAX(MIN(needed, allowed), MIN(interval, LONGEST_NEEDLESS));
-	const struct hs_region *last = hs_region_at(regions, regions->regions->len - 1);
 
-	if (length < MIN(needed, last->start.count) && last->start.kind == HS_AT_INSTRUCTIONS)
-		hs_regions_note(regions,
-				"the budget allows warm-ups of %.0f instructions, and large caches "
-				"need '--warmup %.0f'; the error bound includes that cold start",
-				length, needed);
-	return length;
+	return MAX(MIN(needed_length(regions, interval), allowed), MIN(interval, LONGEST_NEEDLESS));
 }
 
 /* One whose warm-up starts with the run is as cold as the program was. */
