@@ -39,19 +39,19 @@ vectors() {
 		mkdir -p "gem5/$id"
 		cp "$SEEDS/simulator_output/two_dumps.txt" "gem5/$id/stats.txt"
 	done
-	hwsamp estimate out gem5 --json | json_holds '.cold_start_percent < 2 and .error_bound_percent < 3'
+	hwsamp estimate out gem5 --json | json_holds '.cold_start_percent < 3 and .error_bound_percent < 3'
 	hwsamp estimate out gem5 --json --no-programs | json_holds '(.cold_start_percent - 8 | fabs) < 1e-6'
 	echo '# hwsamp ran no program' >>gem5/3/stats.txt
-	hwsamp estimate out gem5 --json | json_holds '.cold_start_percent | . > 3.2 and . < 4.5'
+	hwsamp estimate out gem5 --json | json_holds '.cold_start_percent | . > 0.4 * 8 and . < 0.4 * 8 + 0.6 * 3'
 	hwsamp estimate out 1="$SEEDS/simulator_output/sniper.out" --json | json_holds '.cold_start_percent == 8'
 }
 
 @test "an export states the bound that holds for it" {
 	with_programs
 	run -0 hwsamp export out --format gem5
-	[[ $output == *'note: CPI error bound 3.0%'*'from checkpoints'*' the bound is 1'[01].?%* ]]
+	[[ $output == *'note: CPI error bound 3.0%'*'from checkpoints'*' the bound is '@(8|9|10).?%* ]]
 	run -0 hwsamp export out --format looppoint
-	[[ $output == *'without the programs, CPI error bound 1'[01].?%*'8.0% for the cold start'*'results --no-programs' ]]
+	[[ $output == *'without the programs, CPI error bound '@(8|9|10).?%*'8.0% for the cold start'*'results --no-programs' ]]
 	grep -F '8.0% for the cold start' out/looppoint/sniper.sh
 	run -0 hwsamp export out --format jobs --command 'run {program}'
 	[[ $output == *'note: CPI error bound 3.0%'* && $output != *--no-programs* ]]

@@ -119,11 +119,14 @@ void hs_regions_print(FILE *out, const struct hs_regions *regions)
 	g_autofree char *summary = hs_regions_summary_text(regions);
 	struct hs_error_bound bound = hs_error_bound_of(regions, 0);
 	g_autofree char *error = hs_error_text(regions, bound);
+	bool has_programs = false;
 
+	hs_for_each(const struct hs_region, region, regions->regions)
+		has_programs |= !!region->program.path;
 	fprintf(out, "%s\n", summary);
 	if (error)
 		fprintf(out, "%s\n", error);
-	if (bound.cold_start > NOTABLE_COLD_START_PERCENT)
+	if (!has_programs && bound.cold_start > NOTABLE_COLD_START_PERCENT)
 		fputs("A longer --warmup, or region programs, would lessen the cold start\n", out);
 	fputc('\n', out);
 	print_heading(out, regions);
