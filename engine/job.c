@@ -2,7 +2,21 @@
 
 struct engine_job job;
 struct engine_totals totals;
+struct site *sites;
 void (*before_report)(void);
+
+void sites_report(enum engine_record_kind kind, ULong a)
+{
+	struct output *output = output_open(job.report_fd);
+	struct engine_record record = { kind, sizeof(totals) + job.address_count * sizeof(ULong), a,
+					0, 0 };
+
+	output_bytes(output, &record, sizeof(record));
+	output_bytes(output, &totals, sizeof(totals));
+	for (UInt i = 0; i < job.address_count; i++)
+		output_bytes(output, &sites[i].executions, sizeof(ULong));
+	output_close(output);
+}
 
 void report_totals(Bool has_exited)
 {

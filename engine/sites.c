@@ -3,7 +3,6 @@
 
 static struct engine_address *addresses;
 struct engine_stop *stops;
-struct site *sites;
 
 void site_arm(struct site *site)
 {
@@ -50,17 +49,4 @@ void stops_count_from_here(Int window_fd, ULong counts[ENGINE_END + 1])
 	for (const struct engine_stop *stop = stops; stop < stops + job.stop_count; stop++)
 		if (stop->window_fd == window_fd && stop->site != ENGINE_AT_BEGINNING)
 			counts[stop->role] = stop->count - sites[stop->site].executions;
-}
-
-void sites_report(enum engine_record_kind kind, ULong a)
-{
-	struct output *output = output_open(job.report_fd);
-	struct engine_record record = { kind, sizeof(totals) + job.address_count * sizeof(ULong), a,
-					0, 0 };
-
-	output_bytes(output, &record, sizeof(record));
-	output_bytes(output, &totals, sizeof(totals));
-	for (UInt i = 0; i < job.address_count; i++)
-		output_bytes(output, &sites[i].executions, sizeof(ULong));
-	output_close(output);
 }

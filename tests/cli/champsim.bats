@@ -29,7 +29,8 @@ count_trace() {
 @test "champsim: a trace agrees with the judge, and the commands measure its region" {
 	hwsamp export out --format champsim >commands
 	make_words
-	for id in $(jq '.regions[].id' out/regions.json); do
+	ids=$(jq '.regions[].id' out/regions.json)
+	for id in $ids; do
 		count_trace "$id"
 		"$TOP/tests/judge/refsim/refsim" --json -b "$start" -b "$end" -- "out/programs/$id" |
 			jq --arg from "$start" --arg to "$end" '.boundaries | .[$from].counters as $before |

@@ -63,3 +63,14 @@ expect_all_simulated() {
 		expect_all_simulated --max-k 3 --interval 250us --warmup 250us -- ./team 300
 	expect_json estimate.json '.figures | from_entries | .cycles / (3e9 * .seconds) | . > 1.5 and . < 4.01'
 }
+
+@test "gem5 restores a checkpoint of a command that reads its input, to the exit" {
+	seq 15000 >numbers
+	hwsamp regions -o out --for gem5 --no-programs --budget 100 --interval 1ms -- gzip -1 <numbers >/dev/null
+	hwsamp export out --format gem5
+	sed -i s/4GiB/128MiB/ out/gem5/machine.py # a checkpoint compresses all of it
+	"$GEM5_BINARY" out/gem5/simulate.py checkpoint >/dev/null
+	id=$(jq '.regions[-1] | select(.end.kind == "exit").id' out/regions.json)
+	"$GEM5_BINARY" -d "out/gem5/results/$id" out/gem5/simulate.py "$id" >/dev/null
+	hwsamp estimate out out/gem5/results
+}

@@ -124,6 +124,9 @@ class Simulator:
     def __init__(self, **_):
         self.event = None
 
+    def _instantiate(self):
+        pass
+
     def schedule_max_insts(self, count):
         assert count > 0, "to gem5, 0 means no limit"
         cpu.stop_after = cpu.retired + count

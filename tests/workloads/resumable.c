@@ -147,12 +147,18 @@ static void tight(void)
 	state = value;
 }
 
-#define EIGHT(code) code code code code code code code code
+#define FOUR(step) step, step, step, step
+
+__attribute__((always_inline)) static inline void stage(void)
+{
+	for (long i = 0; i < rounds / 64; i++)
+		stir();
+}
 
 /* New code soon follows any region, so its program needs no probe. */
 static void stages(void)
 {
-	EIGHT(EIGHT(for (long i = 0; i < rounds / 64; i++) stir();))
+	FOUR(FOUR(FOUR(stage())));
 }
 
 /* Prints the vendor, and uses AVX2 if the CPU offers it. */

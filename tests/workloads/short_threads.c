@@ -1,6 +1,7 @@
 /* Half of the work is in the main thread, and half in threads that end within a period of 1 ms. */
 #include <pthread.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_WORK(name, salt)                             \
 	__attribute__((noinline)) void *name(void *nothing) \
 	{                                                   \
@@ -12,6 +13,7 @@
 		}                                           \
 		return nothing;                             \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_WORK(long_half, 1)
 DEFINE_WORK(short_half, 2)

@@ -143,7 +143,7 @@ static void add_code_lines(GArray *lines, const struct hs_window *window, u64 re
 			continue;
 		for (next = MAX(next, block->address & -ENGINE_LINE);
 		     next < block->address + block->size; next += ENGINE_LINE)
-			add_line(lines, next, MIN(++depth, reach_lines - 1), false);
+			add_line(lines, next, depth = MIN(depth + 1, reach_lines - 1), false);
 	}
 }
 

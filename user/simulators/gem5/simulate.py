@@ -198,11 +198,18 @@ def simulate_program(region: int) -> None:
              f"did at {end}")
 
 
-def open_input(checkpoint: Optional[Path]) -> None:
-    """The program reads gem5's own input, because gem5 restores no position in it."""
-    if STANDARD_INPUT:
-        os.dup2(os.open(STANDARD_INPUT, os.O_RDONLY), 0)
-        os.lseek(0, int((checkpoint / "input").read_text()) if checkpoint else 0, os.SEEK_SET)
+def position_input(run: Run, checkpoint: Optional[Path]) -> None:
+    """gem5 restores no position in the input, so its descriptor is made to share that of ours."""
+    if not STANDARD_INPUT:
+        return
+    run.simulator._instantiate()  # which opens it
+    ours = os.open(STANDARD_INPUT, os.O_RDONLY)
+    os.dup2(ours, 0)
+    os.lseek(0, int((checkpoint / "input").read_text()) if checkpoint else 0, os.SEEK_SET)
+    # Its standard input is opened before any file that a checkpoint names.
+    theirs = [int(fd.name) for fd in Path("/proc/self/fd").iterdir()
+              if int(fd.name) not in (0, ours) and fd.exists() and fd.samefile(STANDARD_INPUT)]
+    os.dup2(0, min(theirs, default=ours))
 
 
 def load_command(board: Any, checkpoint: Optional[Path] = None) -> None:
@@ -210,14 +217,15 @@ def load_command(board: Any, checkpoint: Optional[Path] = None) -> None:
     directory = DIRECTORY if command is COMMAND and DIRECTORY else os.getcwd()
     program = os.path.join(directory, command[0]) if "/" in command[0] else command[0]
     path = next((entry[5:] for entry in ENVIRONMENT if entry.startswith("PATH=")), None)
-    open_input(checkpoint)
     board.set_se_binary_workload(
         binary=BinaryResource(shutil.which(program, path=path) or fail(f"cannot find {program}")),
         arguments=command[1:],
         env_list=ENVIRONMENT,
         checkpoint=checkpoint,
     )
-    board.get_processor().get_cores()[0].get_simobject().workload[0].cwd = directory
+    process = board.get_processor().get_cores()[0].get_simobject().workload[0]
+    process.cwd = directory
+    process.input = STANDARD_INPUT or "cin"  # by name, or its fstat() fails
 
 
 def checkpoint_of(region: Region) -> Path:
@@ -256,7 +264,9 @@ def start_command(checkpoint: Optional[Path], is_detailed: bool, markers: Any = 
     if markers:
         markers.setup_processor(board.get_processor())
     load_command(board, checkpoint)
-    return Run(board, cores)
+    run = Run(board, cores)
+    position_input(run, checkpoint)
+    return run
 
 
 def checkpoint_markers() -> Set[Region]:
