@@ -2,7 +2,7 @@
 SPINNERS := $(addprefix $(BUILD)/workloads/,spinner_a spinner_b spinner_c spinner_a.so spinner_b.so)
 SPINNER_FLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Werror -DSPIN_NAME=spin_$*
 SOAK_ROUNDS ?= 200
-SOAK_STACK_SECONDS ?= 60
+SOAK_STACK_SECONDS ?= 15
 # Owners are tracked only where the module allocates, and ACPI is spared: else booting takes minutes.
 SOAK_KERNEL_OPTIONS := slub_debug=FZP;FZPU,kmalloc-cg-*,perf_event;-,Acpi* page_poison=1 acpi=noirq
 

@@ -14,7 +14,7 @@
 
 #include "spin.h"
 
-#define KEPT __attribute__((noipa))
+#include "kept.h"
 /* Or the call before it would become a jump. */
 #define STAY() __asm__ volatile("" ::: "memory")
 
