@@ -217,8 +217,8 @@ static int check_lengths(const struct hs_results *results, const double *instruc
 
 static bool has_result(const struct hs_results *results, size_t index)
 {
-	for (size_t i = 0; i < results->columns->len; i++)
-		if (!isnan(((struct hs_result_column *)results->columns->pdata[i])->values[index]))
+	hs_for_each(const struct hs_result_column, column, results->columns)
+		if (column->values && !isnan(column->values[index]))
 			return true;
 	return false;
 }
