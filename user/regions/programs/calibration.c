@@ -6,6 +6,7 @@
 #define INSTRUCTIONS_TOLERANCE 0.0005 /* these are relative */
 #define MISSES_TOLERANCE 0.005
 #define ERROR_LEFT 0.5 /* of the selection's, by the judge */
+#define ENOUGH_REGIONS 80.0
 #define NEGLIGIBLE_MISSES 3e-4 /* for each instruction */
 
 static double count_of(const struct engine_totals *totals, int which)
@@ -13,6 +14,12 @@ static double count_of(const struct engine_totals *totals, int which)
 	return which == 0   ? totals->instructions
 	       : which == 1 ? totals->near_misses
 			    : totals->misses[which - 2];
+}
+
+/* With few regions, meeting the misses would unbalance all that they do not tell of. */
+static double plenty(u32 count)
+{
+	return MIN(count / ENOUGH_REGIONS, 1);
 }
 
 static void rake(double *multipliers, const struct engine_totals *work, u32 count,
@@ -28,7 +35,7 @@ static void rake(double *multipliers, const struct engine_totals *work, u32 coun
 			parts[which * count + i] = count_of(&work[i], which);
 		known[which] = (struct hs_known_total){
 			&parts[which * count], total,
-			which ? MISSES_TOLERANCE *
+			which ? MISSES_TOLERANCE / plenty(count) *
 					(total + NEGLIGIBLE_MISSES * totals->instructions)
 			      : INSTRUCTIONS_TOLERANCE * total
 		};
@@ -64,5 +71,5 @@ void hs_calibrate(struct hs_regions *regions, const struct engine_totals *work,
 	}
 	for (u32 i = 0; i < count; i++)
 		hs_region_at(regions, i)->weight /= weights;
-	regions->expected_error_percent *= 1 - share * (1 - ERROR_LEFT);
+	regions->expected_error_percent *= 1 - share * plenty(count) * (1 - ERROR_LEFT);
 }
