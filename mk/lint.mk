@@ -30,6 +30,7 @@ lint-tests:
 lint-python:
 	@/usr/bin/python3 -m flake8 $(PYTHON_FILES)
 	@/usr/bin/python3 -m mypy --strict --ignore-missing-imports --no-error-summary \
+		--scripts-are-modules \
 		--cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES))
 
 lint-layers: $(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES)) $(ENGINE_OBJECTS)

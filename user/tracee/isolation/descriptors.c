@@ -138,7 +138,7 @@ static int drained(const struct descriptor *at, struct hs_drain *drain, GByteArr
 {
 	struct winsize size = {};
 	struct termios modes;
-	int ends[2];
+	int ends[2] = { -1, -1 };
 
 	if (at->role == PIPE_OUT && pipe2(ends, O_CLOEXEC))
 		return -1;

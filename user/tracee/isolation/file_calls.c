@@ -60,7 +60,7 @@ static int find(const struct hs_call *call, const char *path, int flags, struct 
 		return file->path && !fstat(file->fd, &file->status) ? 0 : -ENAMETOOLONG;
 	}
 	if (errno != ENOENT)
-		return -errno;
+		return errno > 0 ? -errno : -EIO;
 	g_autofree char *parent = g_path_get_dirname(path), *name = g_path_get_basename(path);
 
 	file->fd = hs_call_resolve(call, parent, O_DIRECTORY);

@@ -158,17 +158,16 @@ static void cover_directory(struct builder *builder, const char *path, const cha
 
 	mkdir(copy, 0700);
 	statfs(path, &system);
-	if (system.f_type ==
-	    PROC_SUPER_MAGIC) { /* the guard keeps writes to the task's own files */
+	bool is_kernels = system.f_type == SYSFS_MAGIC || !strcmp(path, "/dev");
+	unsigned long flags = system.f_flags & (ST_RDONLY | ST_NOSUID | ST_NODEV | ST_NOEXEC);
+
+	if (system.f_type == PROC_SUPER_MAGIC) {
+		/* The guard keeps writes to the task's own files. */
 		mount(path, copy, NULL, MS_BIND | MS_REC, NULL);
-	} else if (system.f_type == SYSFS_MAGIC || !strcmp(path, "/dev")) {
-		bind_read_only(path, copy);
-	} else if (names) {
+	} else if (names && !is_kernels) {
 		cover_entries(builder, path, names);
 		imitate(path, copy);
-	} else if (!mount_overlay(builder, path, copy,
-				  system.f_flags &
-					  (ST_RDONLY | ST_NOSUID | ST_NODEV | ST_NOEXEC))) {
+	} else if (is_kernels || !mount_overlay(builder, path, copy, flags)) {
 		bind_read_only(path, copy);
 	}
 }
