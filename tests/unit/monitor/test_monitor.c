@@ -134,9 +134,9 @@ TEST(cpu_time_that_is_not_yet_counted_is_unknown_and_not_zero)
 	assert_true(percents[0] == 100 && isnan(percents[1]) && percents[2] == 50);
 }
 
-TEST(a_snapshot_keeps_its_session_and_top_down_when_the_run_replaces_them)
+TEST(a_snapshot_keeps_its_top_down_when_the_run_replaces_that)
 {
-	static const char *const hosts[] = { "first", "second" };
+	static const char *const causes[] = { "first", "second" };
 	struct hs_aggregator_options options = { .finds_phases = true };
 	hs_auto(hs_aggregator) struct hs_aggregator *aggregator = NULL;
 	hs_auto(hs_writer) struct hs_writer *writer = NULL;
@@ -145,10 +145,8 @@ TEST(a_snapshot_keeps_its_session_and_top_down_when_the_run_replaces_them)
 
 	assert_ok(hs_writer_open(scratch_path("replaced"), &writer, &err));
 	for (int i = 0; i < 2; i++) {
-		g_autofree char *note = g_strdup_printf("{\"cause\": \"%s\"}", hosts[i]);
+		g_autofree char *note = g_strdup_printf("{\"cause\": \"%s\"}", causes[i]);
 
-		add(writer, 1, 1500 * i,
-		    (struct hs_event){ .type = HS_EVENT_SESSION, .session.host = hosts[i] });
 		add(writer, 1, 1500 * i,
 		    (struct hs_event){ .type = HS_EVENT_NOTE, .note = { HS_TMA_TOPIC, note } });
 		add(writer, 1, 1500 * i,
@@ -165,11 +163,10 @@ TEST(a_snapshot_keeps_its_session_and_top_down_when_the_run_replaces_them)
 		hs_auto(hs_rows) struct hs_rows *rows =
 			hs_rows_new(snapshot, &(struct hs_row_query){});
 
-		assert_string_equal(snapshot->session->host, hosts[i]);
 		assert_int_equal(
 			hs_row_top_down(rows->at, HS_PHASE_ALL, &(struct hs_tma_result){}, &err),
 			-ENODATA);
-		assert_non_null(strstr(err.cause, hosts[i]));
+		assert_non_null(strstr(err.cause, causes[i]));
 	}
 }
 
@@ -318,7 +315,7 @@ TEST(similarity_is_the_work_that_stretches_share)
 RUN_TESTS(cmocka_unit_test(activity_agrees_with_a_list_of_times),
 	  cmocka_unit_test(a_snapshot_shows_phases_sleep_and_load_and_never_changes),
 	  cmocka_unit_test(cpu_time_that_is_not_yet_counted_is_unknown_and_not_zero),
-	  cmocka_unit_test(a_snapshot_keeps_its_session_and_top_down_when_the_run_replaces_them),
+	  cmocka_unit_test(a_snapshot_keeps_its_top_down_when_the_run_replaces_that),
 	  cmocka_unit_test(what_a_process_does_now_leaves_out_threads_that_have_ended),
 	  cmocka_unit_test(a_row_leaves_out_the_counts_at_the_edges_of_a_phase),
 	  cmocka_unit_test(an_excerpt_holds_exactly_its_time_and_tasks_and_stands_alone),

@@ -60,7 +60,7 @@ static int find(const struct hs_call *call, const char *path, int flags, struct 
 		return file->path && !fstat(file->fd, &file->status) ? 0 : -ENAMETOOLONG;
 	}
 	if (errno != ENOENT)
-		return errno > 0 ? -errno : -EIO;
+		return -errno;
 	g_autofree char *parent = g_path_get_dirname(path), *name = g_path_get_basename(path);
 
 	file->fd = hs_call_resolve(call, parent, O_DIRECTORY);
@@ -198,6 +198,7 @@ static struct hs_answer open_path(struct hs_file_calls *files, const struct hs_c
 		return HS_PROCEED;
 	if (ret)
 		return HS_RETURN(ret);
+	g_assert(file.path);
 	if (S_ISCHR(mode) || S_ISBLK(mode))
 		return open_device(&file, flags, files->started);
 	return S_ISREG(mode) ? open_regular(files, call, &file, flags) : HS_PROCEED;
