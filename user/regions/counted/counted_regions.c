@@ -261,6 +261,10 @@ int hs_counted_regions_choose(const struct hs_counted_run *run,
 	hs_auto(hs_counted_features) struct hs_counted_features *features =
 		hs_counted_features_new(run);
 	double unmarked = set_appeal(run, features);
+
+	/* Among a few regions, a scrap such as the run's last would stand for far too much. */
+	for (u32 i = 0; selection->max_k && i < run->intervals->len; i++)
+		features->points[i].appeal *= MIN(2 * features->points[i].size, 1);
 	struct hs_quadrature_limits limits = limits_of(run, features, selection);
 	hs_auto(hs_quadrature) struct hs_quadrature *quadrature =
 		hs_quadrature_choose(&features->places, features->points, &limits);

@@ -14,6 +14,7 @@
 /* The engine takes some twelve times as long, so this costs about a second a region. */
 #define USUAL_LOOKBACK_NS (80 * HS_NS_PER_MS)
 #define MOST_CAPTURES 3
+#define INTERLEAVING_PERCENT 5.0 /* of error, when threads meet in another order than they did */
 #define MOST_SLOWDOWN 200
 #define LEAST_PATIENCE_S 60
 #define NOTABLE_PROBE_SHARE 0.02
@@ -348,5 +349,6 @@ int hs_programs_describe(const struct hs_programs *programs, struct hs_regions *
 	hs_regions_set_error_bound(regions);
 	regions->error_bound_percent +=
 		unwarmed_share(programs, regions) * regions->cold_start_percent;
+	regions->error_bound_percent += has_threads(&programs->request) ? INTERLEAVING_PERCENT : 0;
 	return 0;
 }
