@@ -203,7 +203,7 @@ with socket.socket(socket.AF_INET if address.isdigit() else socket.AF_UNIX) as s
 	check() {
 		for family in tcp unix; do
 			rm -f address requests
-			(umask 0 && exec python3 "$TOP/tests/cli/counting_server.py" $family 3>&-) &
+			(umask 0 && exec python3 "$TOP/tests/cli/counting_server.py" "$family" 3>&-) &
 			server=$!
 			eventually 20 test -e address
 			run -1 regions -- python3 -S -c "$client"
@@ -219,7 +219,7 @@ with socket.socket(socket.AF_INET if address.isdigit() else socket.AF_UNIX) as s
 	check() {
 		sleep 300 3>&- &
 		server=$!
-		run -1 regions -- sh -c 'kill "$0"; while grep -qs "State:.[RSD]" "/proc/$0/status"; do sleep 0.2; done' $server
+		run -1 regions -- sh -c 'kill "$0"; while grep -qs "State:.[RSD]" "/proc/$0/status"; do sleep 0.2; done' "$server"
 		[[ $output == *"act on process $server"*--repeatable* ]]
 		regions --comm repeatable -- python3 -S -c 'import socket, subprocess
 for family, name in (socket.AF_INET, ("127.0.0.1", 0)), (socket.AF_UNIX, "own"):
@@ -248,7 +248,7 @@ subprocess.run("work")'
 		for run in 2 3; do
 			echo old >result
 			own
-			"${user[@]}" hwsamp regions -o out -- sh -c "$script" $run 2>log 3>&- &
+			"${user[@]}" hwsamp regions -o out -- sh -c "$script" "$run" 2>log 3>&- &
 			eventually 30 grep -q "run $run of 3" log
 			((run == 2)) || eventually 30 grep -q begun result
 			kill $!
