@@ -24,7 +24,7 @@ teardown() {
 	expect_json out/regions.json '.notes == []'
 
 	run -1 hwsamp regions -o failed --for dynamorio -- false
-	[[ $output == *'false ended with status 1'* && -s failed/sampling.hws ]]
+	[[ $output == *'ended with exit status 1'* && -s failed/sampling.hws ]]
 }
 
 @test "BPF misses no sample while the recorder, on the same CPU, adds Top-down groups" {

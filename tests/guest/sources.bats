@@ -64,10 +64,12 @@ has_threads() {
 		hwsamp report $recording --json >report.json
 		expect_json report.json '.source == "kmod" and .evidence == "timer"'
 		# The shell and the loader are slow enough here to be a phase, which no function rules.
+		# The shell's wait for rmmod may cut a span in two.
 		# shellcheck disable=SC2016 # jq's variable
 		expect_json report.json '[.tasks[] | select(.comm == "phases")][0] |
 			(.phase_totals | INDEX(.label)) as $phases |
-			[$phases[.phases[].label].functions[0] | select((.percent // 0) > 50).name] ==
+			[$phases[.phases[].label].functions[0] | select((.percent // 0) > 50).name] |
+			reduce .[] as $name ([]; if last == $name then . else . + [$name] end) ==
 			["phase_a", "phase_b", "phase_a", "phase_c"]'
 	done
 }
