@@ -51,7 +51,7 @@ tidy_flags = $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(HS_CPPFLAGS) $(TIDY_FLAGS))
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(tidy_flags) $(ANALYSER_DEPTH) >$@.log 2>&1 || { cat $@.log; exit 1; }
-	@$(CLANG) $(tidy_flags) -MM -MP -MT $@ -MF $@.d $<
+	@$(if $(filter bpf/%,$<),$(CLANG),$(CC)) $(tidy_flags) -MM -MP -MT $@ -MF $@.d $<
 	@touch $@
 
 -include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)

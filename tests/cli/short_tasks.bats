@@ -35,7 +35,7 @@ expect_equal_halves() {
 }
 
 @test "threads that are too short even for the shortest period are told of" {
-	./hwsamp record -e cpu-clock -F 100 -o run.hws -- ./short_threads
+	./hwsamp record -e cpu-clock -F 25 -o run.hws -- sh -c './short_threads; ./short_threads; ./short_threads'
 	run -0 hwsamp report run.hws
 	[[ $output == *"threads or processes ended before their first sample"* ]]
 }

@@ -51,6 +51,9 @@ static struct hs_quadrature_limits limits_of(const struct hs_counted_run *run,
 					     const struct hs_counted_features *features,
 					     const struct hs_selection *selection)
 {
+	/* The costs are estimates, and may add up to more than the run. */
+	if (!selection->max_k && selection->budget_percent >= 100)
+		return (struct hs_quadrature_limits){ selection->most_regions, INFINITY };
 	if (!selection->max_k)
 		return (struct hs_quadrature_limits){ selection->most_regions,
 						      selection->budget_percent / 100 *
