@@ -16,13 +16,16 @@ unexport DEBUGINFOD_URLS
 test:
 	@scripts/install-packages build test
 	@$(MAKE) $(JOBS) test-programs $(UNIT_TESTS)
-	@$(MAKE) $(JOBS) --output-sync=target $(GUEST_KERNELS:%=test-guest-%) test-instrumented \
+	@$(MAKE) $(JOBS) --output-sync=target GUEST_ONCE=tests/guest/top.bats \
+		$(GUEST_KERNELS:%=test-guest-%) test-instrumented \
 		test-cli test-unit
 
 test-programs: all $(WORKLOADS) $(TEST_TOOLS)
 
-test-unit: $(UNIT_TESTS)
-	@for test in $^; do $$test || exit 1; done
+test-unit: $(UNIT_TESTS:%=%.run)
+
+$(BUILD)/unit/%.run: $(BUILD)/unit/%
+	@$<
 
 # Under ASan and UBSan, with the library that is built for the fuzzers.
 test-sanitized:
@@ -40,9 +43,11 @@ test-cli-%: test-programs
 test-guest: test-programs
 	@$(MAKE) $(JOBS) --output-sync=target $(GUEST_KERNELS:%=test-guest-%)
 
+# The tests of the screen are slow, and are the same on any kernel: GUEST_ONCE runs only on the last.
 test-guest-%:
 	HWSAMP_GUEST_TIMEOUT=3000 tests/guest/run --kernel $* -- \
-		bats --tap --timing --print-output-on-failure tests/guest
+		bats --tap --timing --print-output-on-failure \
+		$(filter-out $(if $(filter $*,$(lastword $(GUEST_KERNELS))),,$(GUEST_ONCE)),$(sort $(wildcard tests/guest/*.bats)))
 
 # The module against the oldest and the newest kernel that Debian offers.
 test-headers:
