@@ -29,3 +29,8 @@ fuzzers:
 $(BUILD)/fuzzers/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/interning.c) $(BUILD)/libhwsamp.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+# They parse nothing, and their loops would take most of the time of the sanitised unit tests.
+ifneq ($(findstring fuzzer-no-link,$(CFLAGS)),)
+$(BUILD)/obj/user/cluster/%.o $(BUILD)/obj/user/phases/%.o: override CFLAGS += -O2 -fno-sanitize=fuzzer-no-link
+endif
