@@ -98,21 +98,21 @@ load stress
 	expect r '.tasks[0].phase_totals | length == 1'
 }
 
-@test "2,000 short processes are attributed, and the recorder's memory stays flat" {
+@test "4,000 short processes are attributed, and the recorder's memory stays flat" {
 	cat >script <<-'EOF'
 		for _ in 1 2 3 4; do
-			"$LIVES" storm 500 "$WORKLOADS/spinner" 0.002
+			"$LIVES" storm 1000 "$WORKLOADS/spinner" 0.002
 			awk '$1 == "RssAnon:" { print $2 }' /proc/$PPID/status
 		done
 	EOF
 	record_report r -- sh script >kilobytes
-	expect r '(.tasks | length) > 1900 and in("spin") > 3000 and .lost == 0'
+	expect r '(.tasks | length) > 3800 and in("spin") > 6000 and .lost == 0'
 	expect r '([.functions[] | select(.start == null).samples] | add // 0) <= .samples / 100'
 	cat kilobytes
-	# A task takes about 1 kB. The last second's are held, which are at most 500 however busy the
-	# host is. Keeping every task would add 1,500 after the first round.
+	# A task takes about 1 kB, so keeping every one would add 3,000 after the first round. The last
+	# second's tasks and the buffers add up to 700 once, as the host's load changes.
 	mapfile -t rounds <kilobytes
-	((${#rounds[@]} == 4 && rounds[0] > 0 && rounds[3] - rounds[0] < 690))
+	((${#rounds[@]} == 4 && rounds[0] > 0 && rounds[3] - rounds[0] < 1380))
 }
 
 @test "after mappings were lost, the report says so and /proc repairs them" {

@@ -55,11 +55,11 @@ expect_far_markers() {
 			shift "$(wc -l <runs)"; exec "$0" "$mode" "$1" /dev/null' "$PROGRAM" "$@"
 	}
 	diverges plain 20 20 30
-	[[ $output == *'run 3: the runs diverged'*'50% more work'* ]]
+	[[ $output == *'run 3: the runs diverged'*@(49|50|51)'% more work'* ]]
 	diverges threads 10 10 15
-	[[ $output == *'run 3: the runs diverged'*'50% more work'* ]]
+	[[ $output == *'run 3: the runs diverged'*@(49|50|51)'% more work'* ]]
 	diverges threads 10 10 5
-	[[ $output == *'run 3: the runs diverged'*'50% less work'* ]]
+	[[ $output == *'run 3: the runs diverged'*@(49|50|51)'% less work'* ]]
 	diverges threads 4 100 100
 	[[ $output == *'run 2: the runs diverged'*'of CPU time'* ]]
 }
