@@ -114,7 +114,8 @@ load ../programs
 	make_programs --same-cpu -- "$RESUMABLE" cpu 1600 >vendor
 	grep -qf vendor out/programs/*
 	run -0 hwsamp export out --format gem5
-	[[ $output == *'gem5 24.0 lacks ('*vpaddq*'leave out --same-cpu'*'gem5.opt -d'* ]]
+	# A region in the C library's start-up may fill the list with other names.
+	[[ $output == *'gem5 24.0 lacks ('*@(vpaddq|vpcmpeqb*' more)')*'leave out --same-cpu'*'gem5.opt -d'* ]]
 }
 
 @test "a program that leaves its path exits 86, and never reaches the kernel" {
