@@ -115,7 +115,8 @@ load ../programs
 	grep -qf vendor out/programs/*
 	run -0 hwsamp export out --format gem5
 	# A region in the C library's start-up may fill the list with other names.
-	[[ $output == *'gem5 24.0 lacks ('*@(vpaddq|vpcmpeqb*' more)')*'leave out --same-cpu'*'gem5.opt -d'* ]]
+	[[ $output == *'gem5 24.0 lacks ('*'leave out --same-cpu'*'gem5.opt -d'* ]]
+	grep -Eq 'lacks \(.*(vpaddq|vpcmpeqb.* more\))' <<<"$output"
 }
 
 @test "a program that leaves its path exits 86, and never reaches the kernel" {
