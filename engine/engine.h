@@ -116,6 +116,7 @@ Addr on_input(VexGuestAMD64State *state, ULong kind, Addr pc, ULong size);
 /* pages.c */
 #define CHUNK_PAGES 512
 #define CHUNK (CHUNK_PAGES * ENGINE_PAGE)
+#define END_OF_USER_SPACE ((1UL << 47) - ENGINE_PAGE)
 #define ALL_RIGHTS (VKI_PROT_READ | VKI_PROT_WRITE | VKI_PROT_EXEC)
 
 /* In Valgrind's core, which has no header for tools. */

@@ -2,15 +2,39 @@
  */
 #include "engine.h"
 
+#include "pub_tool_aspacemgr.h"
+#include "pub_tool_clientstate.h"
 #include "pub_tool_libcprint.h"
+#include "pub_tool_mallocfree.h"
 #include "pub_tool_options.h"
 
 #define LONGEST_BLOCK 60
+#define MOST_SEGMENTS 256
+#define ABOVE_VALGRIND (1UL << 40)
 
 static Long job_fd = -1;
 
+/*
+ * The kernel's first stack and the vDSO's data may lie where the recorded process had pages, and
+ * always do where addresses are not randomised. Valgrind has by now copied all else that it needs.
+ */
+static void vacate_high_addresses(void)
+{
+	Addr starts[MOST_SEGMENTS];
+	Int count = VG_(am_get_segment_starts)(SkAnonV | SkFileV, starts, MOST_SEGMENTS);
+
+	VG_(args_the_exename) = VG_(strdup)("hwsamp", VG_(args_the_exename));
+	for (Int i = 0; i < count; i++) {
+		SizeT size = VG_(am_find_nsegment)(starts[i])->end + 1 - starts[i];
+
+		if (starts[i] >= ABOVE_VALGRIND && starts[i] < END_OF_USER_SPACE)
+			VG_(am_munmap_valgrind)(starts[i], size);
+	}
+}
+
 static void start(void)
 {
+	vacate_high_addresses();
 	/* Chasing speculates past branches, and unrolling copies instructions: neither is exact. */
 	VG_(clo_vex_control).guest_chase = False;
 	VG_(clo_vex_control).iropt_unroll_thresh = 0;

@@ -59,10 +59,11 @@ void map_chunk(Addr address)
 {
 	struct chunk *chunk = chunk_of(address);
 	Addr start = VG_MAX(address & -CHUNK, 16 * ENGINE_PAGE);
+	Addr end = VG_MIN((address & -CHUNK) + CHUNK, END_OF_USER_SPACE);
 
 	/* It fails where Valgrind itself lies, and for a pointer that the native run never used. */
 	if (!chunk->is_mapped &&
-	    sr_isError(VG_(am_mmap_anon_fixed_client)(start, CHUNK - start % CHUNK, ALL_RIGHTS)))
+	    sr_isError(VG_(am_mmap_anon_fixed_client)(start, end - start, ALL_RIGHTS)))
 		end_job(False);
 	chunk->is_mapped = True;
 }

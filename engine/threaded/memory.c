@@ -7,13 +7,45 @@
 #include <linux/mman.h>
 
 #define WHOLE_PAGES(size) (((size) + ENGINE_PAGE - 1) & -ENGINE_PAGE)
+#define MOST_VDSO_BYTES (16UL * ENGINE_PAGE)
+
+static bool try_zeros(__u64 start, __u64 size)
+{
+	return SYSTEM(mmap, start, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+		      MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE, -1) == (long)start;
+}
+
+/* The kernel splits neither the vDSO nor its data, so this unmaps the least range that it can. */
+static bool evict(__u64 start, __u64 size)
+{
+	for (__u64 below = 0; below < MOST_VDSO_BYTES; below += ENGINE_PAGE)
+		for (__u64 above = 0; above < MOST_VDSO_BYTES; above += ENGINE_PAGE)
+			if (!SYSTEM(munmap, start - below, below + size + above))
+				return true;
+	return false;
+}
 
 void map_zeros(__u64 start, __u64 size)
 {
-	if (size &&
-	    SYSTEM(mmap, start, WHOLE_PAGES(size), PROT_READ | PROT_WRITE | PROT_EXEC,
-		   MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE, -1) != (long)start)
+	size = WHOLE_PAGES(size);
+	if (size && !try_zeros(start, size) && !(evict(start, size) && try_zeros(start, size)))
 		end_program(false);
+}
+
+void map_zeros_where_free(__u64 start, __u64 end)
+{
+	for (__u64 size = end - start; start < end;) {
+		bool is_refused = !try_zeros(start, size);
+
+		if (is_refused && size > ENGINE_PAGE) {
+			size = WHOLE_PAGES(size / 2);
+			continue;
+		}
+		if (is_refused && evict(start, size))
+			map_zeros(start, size);
+		start += size;
+		size = end - start;
+	}
 }
 
 static void forget_freed(__u64 start, __u64 end)

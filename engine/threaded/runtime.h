@@ -117,6 +117,8 @@ void look_for_progress(void);
 
 /* memory.c */
 void map_zeros(__u64 start, __u64 size);
+/* Goes round what a tool such as Valgrind has there: most of a stack's room is never needed. */
+void map_zeros_where_free(__u64 start, __u64 end);
 long map_memory(const __u64 *arguments);
 long unmap_memory(__u64 start, __u64 size);
 long remap_memory(const __u64 *arguments);

@@ -19,7 +19,7 @@ void start(struct threads_boot *boot)
 	const struct threads_range *ranges = (const void *)(threads + boot->thread_count);
 
 	for (__u32 i = 0; i < boot->range_count; i++)
-		map_zeros(ranges[i].start, ranges[i].end - ranges[i].start);
+		map_zeros_where_free(ranges[i].start, ranges[i].end);
 	STATE->passes = boot->passes;
 	STATE->patience = boot->patience;
 	start_watchdog();

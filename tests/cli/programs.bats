@@ -44,6 +44,17 @@ load ../programs
 	done
 }
 
+@test "without random addresses, the process's pages displace the kernel's stack and vDSO" {
+	setarch -R hwsamp regions -o out --programs --reach 1Mi --budget 100 --interval 2ms -- \
+		"$RESUMABLE" stages 320
+	expect_programs
+	setarch -R out/programs/1
+	setarch -R hwsamp regions -o out --programs --reach 1Mi --max-k 2 --lookback 1ms -- \
+		"$WORKLOADS/relay" "$RESUMABLE" 3 >/dev/null
+	expect_programs
+	setarch -R out/programs/1
+}
+
 @test "work in a library that is loaded twice has programs, though no checkpoints" {
 	gcc -O2 -shared -fPIC -Wl,-Bsymbolic -o libwork.so "$TOP/tests/workloads/repeatable.c"
 	make_programs -- "$WORKLOADS/repeatable" reloading 12 result "$PWD/libwork.so"

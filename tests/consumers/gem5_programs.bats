@@ -46,6 +46,13 @@ expect_simulated() {
 	expect_simulated "$(gcc -print-prog-name=cc1)" -quiet -O2 source.i
 }
 
+@test "gem5 runs a region whose stack lies just where its own does" {
+	setarch -R hwsamp regions -o out --for gem5 --reach 1Mi --budget 100 --interval 300us -- \
+		/usr/bin/python3 -S -c pass
+	hwsamp export out --format gem5
+	"$GEM5_BINARY" -d results out/gem5/simulate.py 1
+}
+
 # usage: expect_all_simulated [OPTION...] -- COMMAND...
 expect_all_simulated() {
 	hwsamp regions -o out --for gem5 --reach 1Mi --lookback 2ms "$@" >/dev/null

@@ -1,7 +1,6 @@
 #include "regions/programs/engine.h"
 
 #include <sys/mman.h>
-#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -45,9 +44,6 @@ u32 hs_engine_site(struct hs_engine_job *job, const u64 *addresses, size_t count
 
 static void limit_child(void *cpu_seconds)
 {
-	/* Without random addresses, its stack would be just where the recorded process had its own.
-	 */
-	personality(PER_LINUX);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ *(u64 *)cpu_seconds, *(u64 *)cpu_seconds });

@@ -38,17 +38,32 @@ __asm__(
 "place:	mov 16(%rbx), %rsi\n"
 "	cmpq $2, (%rbx); ja 2f; je 1f\n"
 "	cmpq $0, (%rbx); je unpack\n"
-"	mov 24(%rbx), %rdi; mov %rsi, %rdx; mov $3, %r10d; mov 8(%rbx), %r8\n"
+"	mov 8(%rbx), %rdi; system 11\n"	/* munmap: gem5's mremap would leave its own stack there */
+"	mov %rdi, %r8; mov 24(%rbx), %rdi; mov %rsi, %rdx; mov $3, %r10d\n"
 "	system 25\n"						/* mremap(MAYMOVE | FIXED) */
 "	cmp %rax, %r8; je 3f\n"
 "1:	mov 8(%rbx), %rdi; mov $7, %edx; mov $0x4032, %r10d; mov $-1, %r8; xor %r9d, %r9d\n"
 "	system 9\n"				/* mmap(PRIVATE | FIXED | ANONYMOUS | NORESERVE) */
-"	cmp %rax, %rdi; jne diverge\n"
+"	cmp %rax, %rdi; jne evict\n"
 "2:	mov %rsi, %rcx; shr $3, %rcx; mov 8(%rbx), %rdi; mov 24(%rbx), %rsi\n"
 "	test %rsi, %rsi; jz 3f\n"
 "	rep movsq\n"
 "3:	add $32, %rbx\n"
 "	jmp place\n"
+
+	/*
+	 * The kernel splits neither the vDSO nor its data, which are in the way where addresses are not
+	 * randomised. The least range that can be unmapped has up to 15 more pages at either end.
+	 */
+"evict:	xor %ebp, %ebp\n"
+"1:	mov %ebp, %eax; shr $4, %eax; shl $12, %eax\n"
+"	mov 8(%rbx), %rdi; sub %rax, %rdi\n"
+"	mov %ebp, %esi; and $15, %esi; shl $12, %esi; add %rax, %rsi; add 16(%rbx), %rsi\n"
+"	system 11\n"						/* munmap */
+"	test %rax, %rax; jz 2f\n"
+"	inc %bpl; jnz 1b\n"
+"2:	test %ebp, %ebp; jnz place\n"
+"	jmp diverge\n"
 
 "unpack:	mov LINES(%rip), %rsi\n"
 "	jmp 2f\n"
