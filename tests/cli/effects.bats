@@ -72,6 +72,19 @@ like_one_plain_run() {
 	as 'self unprivileged' check
 }
 
+@test "in a chroot, rehearsals stay inside it" {
+	cd "$WORK"
+	mkdir root inside place
+	echo inside >inside/where
+	echo outside >place/where
+	map=()
+	((EUID == 0)) || map=(--map-root-user)
+	unshare "${map[@]}" --mount sh -ec 'mount --rbind / root; mount --bind inside "root$PWD/place"
+		exec /usr/sbin/chroot root env -C "$PWD/place" hwsamp regions -o out -- sh -c "cat where >>log; work"'
+	[[ $(<inside/log) == inside && $(ls place) == where ]]
+	expect_json inside/out/regions.json '.regions | length > 0'
+}
+
 @test "gzip FILE, make and sqlite3 leave what one plain run leaves, and give regions" {
 	check() {
 		mkdir files

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <mntent.h>
+#include <sched.h>
 #include <sys/mount.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -200,6 +201,17 @@ static bool make_room_for_layers(struct builder *builder)
 	       mount_overlay(builder, "trial", "trial", 0);
 }
 
+/* Whoever joins a namespace gets its root, not ours. So this leaves a chroot first, as they will.
+ */
+static bool replace_root(const char *path)
+{
+	hs_auto_fd int root = open(path, O_PATH | O_CLOEXEC);
+	hs_auto_fd int own = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+
+	return !setns(own, CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) &&
+	       !fchdir(root) && !syscall(SYS_pivot_root, ".", ".") && !umount2(".", MNT_DETACH);
+}
+
 int hs_overlay_enter(const char *scratch, char *const *busy_directories, bool has_user_namespace,
 		     struct hs_err *err)
 {
@@ -214,7 +226,6 @@ int hs_overlay_enter(const char *scratch, char *const *busy_directories, bool ha
 	cover(&builder, "/");
 	cover(&builder, "/dev/shm");
 	mount("mqueue", "root/dev/mqueue", "mqueue", 0, NULL);
-	if (chdir("root") || syscall(SYS_pivot_root, ".", ".") || umount2(".", MNT_DETACH))
-		return hs_fail_errno(err, NULL, "cannot make the overlay the root");
-	return 0;
+	return replace_root("root") ? 0
+				    : hs_fail_errno(err, NULL, "cannot make the overlay the root");
 }
