@@ -4,7 +4,8 @@ BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
-CFLAGS ?= -O2 -g
+# As distributions build it, which brings warnings of its own.
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 # A make inside a parallel one shares its jobs.
 JOBS = $(if $(findstring --jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 MAKEFLAGS += --no-print-directory --no-builtin-rules

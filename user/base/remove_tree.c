@@ -14,7 +14,9 @@ static void remove_at(int parent, const char *name, dev_t device)
 	if (!unlinkat(parent, name, 0) || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) ||
 	    !S_ISDIR(status.st_mode) || status.st_dev != device)
 		return;
-	fchmodat(parent, name, 0700, 0);
+	if (faccessat(parent, name, R_OK | W_OK | X_OK, AT_EACCESS) &&
+	    fchmodat(parent, name, 0700, 0))
+		return;
 	DIR *directory =
 		fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 
