@@ -35,6 +35,10 @@ static u32 add_site(struct hs_engine_job *run, const struct hs_placed_probe *pro
 {
 	g_autoptr(GArray) aliases = g_array_new(false, false, sizeof(u64));
 
+	/* Counted at the way in, a marker that is met for the last time still has a pass after it.
+	 */
+	if (address == probe->probe.start && probe->probe.copies == 1 && probe->probe.batch == 1)
+		return hs_engine_site(run, &address, 1);
 	hs_probe_aliases(&probe->probe, address, aliases);
 	return hs_engine_site(run, (const u64 *)aliases->data, aliases->len);
 }
