@@ -53,10 +53,15 @@ vectors() {
 	run -0 hwsamp export out --format looppoint
 	[[ $output == *'without the programs, CPI error bound '@(8|9|10).?%*'8.0% for the cold start'*'results --no-programs' ]]
 	grep -F '8.0% for the cold start' out/looppoint/sniper.sh
-	run -0 hwsamp export out --format jobs --command 'run {program}'
-	[[ $output == *'note: CPI error bound 3.0%'* && $output != *--no-programs* ]]
-	run -0 hwsamp export out --format jobs --command 'run {id}'
-	[[ $output == *'without the programs'*--no-programs ]]
+	for template in 'run {program}' 'gem5 {dir}/gem5/simulate.py {id}' 'run {dir}/programs/{id}' \
+		'champsim {dir}/champsim/{id}.champsimtrace.xz'; do
+		run -0 hwsamp export out --format jobs --command "$template"
+		[[ $output == *'note: CPI error bound 3.0%'* && $output != *--no-programs* ]]
+	done
+	for template in 'run {id}' 'gem5 {dir}/gem5/simulate.py restore {id}'; do
+		run -0 hwsamp export out --format jobs --command "$template"
+		[[ $output == *'without the programs'*--no-programs ]]
+	done
 }
 
 @test "regions from vectors get the warm-up that caches need, as far as the budget allows" {

@@ -182,6 +182,14 @@ static bool template_has(const struct hs_export *export, const char *fields)
 	return g_regex_match_simple(pattern, export->job_template, G_REGEX_RAW, 0);
 }
 
+/* Those for gem5 and ChampSim use the programs without a field to say so. */
+static bool runs_other_export(const struct hs_export *export)
+{
+	return g_regex_match_simple(
+		"simulate\\.py(?!.*\\brestore\\b)|\\.champsimtrace|programs/\\{",
+		export->job_template, G_REGEX_RAW, 0);
+}
+
 static GArray *only_with_programs(struct hs_export *export, const GArray *list)
 {
 	GArray *kept = g_array_new(false, false, sizeof(struct hs_region));
@@ -215,6 +223,7 @@ static int make(struct hs_export *export, struct hs_err *err)
 		hs_has_programs(regions) && template_has(export, "program|\\w+_instruction");
 	if (export->runs_programs)
 		runnable = only_with_programs(export, marked ?: regions->regions);
+	export->runs_programs |= hs_has_programs(regions) && runs_other_export(export);
 	hs_export_next(export, "parallel --joblog jobs.log < %s",
 		       hs_export_path(export, "jobs.txt"));
 	hs_export_next(export, "# or: sbatch %s", hs_export_path(export, "slurm.sh"));
