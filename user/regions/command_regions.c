@@ -45,7 +45,7 @@ static int choose_counters(struct job *job, struct hs_err *err)
 
 	job->regions->covered_percent = covered_percent(&job->sampling, process);
 	request->messages->say(
-		"process %s (%s): %.2f s of user time, %.0f%% of the command's CPU time%s",
+		"process %s (%s): about %.2f s of user time by its samples, %.0f%% of the command's CPU time%s",
 		process->comm, process->name.executable, 1e-9 * process->work,
 		job->regions->covered_percent,
 		process->samples < counting->survey->samples ? "; --comm takes another" : "");

@@ -62,7 +62,8 @@ static void print_node(FILE *out, const struct hs_tma_tree *tree, const struct h
 		fprintf(out, "%s %6s  %s\n", line->str, "-", node->fault);
 		return;
 	}
-	g_string_append_printf(line, " %5.1f%% %-6s ", node->percent, node->basis ?: "");
+	g_string_append_printf(line, " %5.1f%% %-6s ",
+			       fabs(node->percent) < 0.05 ? 0 : node->percent, node->basis ?: "");
 	if (isnan(node->measured))
 		g_string_append_printf(line, "%8s", "-");
 	else

@@ -1,6 +1,7 @@
 /* Selection and the hit budget, on made-up runs whose totals are known. */
 #include <math.h>
 
+#include "regions/counted/counted_features.h"
 #include "regions/counted/counted_markers.h"
 #include "regions/counted/counted_regions.h"
 #include "regions/counted/marker_drift.h"
@@ -441,7 +442,37 @@ TEST(the_only_counter_of_a_phase_or_a_thread_stays)
 	assert_false(retires_inner(32, at_the_end));
 }
 
-RUN_TESTS(cmocka_unit_test(multipliers_reproduce_the_totals_whatever_the_machines_speed),
+static u32 hottest_of(const struct hs_counter *counters)
+{
+	struct hs_cutting cutting = hs_cutting_for(&USUAL, 100 * SLICE_NS, 1);
+	hs_auto(hs_counted_run) struct hs_counted_run *run =
+		hs_counted_run_new(counters, COUNTERS, &cutting);
+
+	for (u32 i = 0; i < 100; i++)
+		add(run, SLICE_NS, (struct hs_hits){ OUTER, 100 }, (struct hs_hits){ INNER, 100 });
+	hs_counted_run_finish(run);
+	hs_auto(hs_counted_features) struct hs_counted_features *features =
+		hs_counted_features_new(run);
+
+	return hs_hottest_function(run, features, hs_counted_interval_at(run, 5));
+}
+
+TEST(the_hottest_function_may_be_one_whose_counters_were_all_retired)
+{
+	struct hs_counter counters[COUNTERS] = {
+		[OUTER] = { .function = 1, .samples = 10 + 70 },
+		[INNER] = { .function = 2, .samples = 50 },
+		[OTHER] = { .function = 3, .samples = 40 + 30, .retired = true, .heir = OUTER + 1 },
+		[SPIN] = { .function = 3, .samples = 30, .retired = true, .heir = OTHER + 1 },
+	};
+
+	assert_int_equal(hottest_of(counters), OTHER);
+	counters[SPIN].function = 4;
+	assert_int_equal(hottest_of(counters), INNER);
+}
+
+RUN_TESTS(cmocka_unit_test(the_hottest_function_may_be_one_whose_counters_were_all_retired),
+	  cmocka_unit_test(multipliers_reproduce_the_totals_whatever_the_machines_speed),
 	  cmocka_unit_test(a_long_run_keeps_a_bounded_sample_that_still_adds_up),
 	  cmocka_unit_test(threaded_programs_add_up_though_their_markers_enclose_other_work),
 	  cmocka_unit_test(no_error_is_expected_when_all_is_simulated),

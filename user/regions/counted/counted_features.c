@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "base/u64map.h"
+#include "regions/counted/counted_markers.h"
 
 #define FAULTS HS_MAX_COUNTERS /* the column after the counters' */
 #define COLUMNS (HS_MAX_COUNTERS + 1)
@@ -223,6 +224,49 @@ struct hs_counted_features *hs_counted_features_new(const struct hs_counted_run 
 	estimate_costs(features, &table);
 	memcpy(features->ns_per_hit, table.ns_per_hit, sizeof(features->ns_per_hit));
 	return features;
+}
+
+/* A retired counter's code, which is often the hottest, takes its part of its heir's time. */
+static void share_time(const struct hs_counted_run *run, const struct hs_counted_features *features,
+		       const struct hs_counted_interval *interval, double *ns)
+{
+	const struct hs_counter *counters = run->counters;
+
+	for (u32 i = 0; i < run->counter_count; i++) {
+		u32 last = i;
+
+		while (counters[last].heir)
+			last = counters[last].heir - 1;
+		double per_sample = hs_counted_hits(interval, last) * features->ns_per_hit[last] /
+				    (counters[last].samples + 0.5);
+
+		ns[i] += per_sample * (counters[i].samples + (last == i ? 0.5 : 0));
+		if (last != i)
+			ns[counters[i].heir - 1] -= per_sample * counters[i].samples;
+	}
+}
+
+u32 hs_hottest_function(const struct hs_counted_run *run,
+			const struct hs_counted_features *features,
+			const struct hs_counted_interval *interval)
+{
+	double ns[HS_MAX_COUNTERS] = {}, sum = 0, most = 0;
+	u32 hottest = HS_NO_MARKER;
+
+	share_time(run, features, interval, ns);
+	for (u32 i = 0, busiest = 0; i < run->counter_count; i++) {
+		if (!hs_same_function(&run->counters[i], &run->counters[busiest])) {
+			busiest = i;
+			sum = 0;
+		}
+		busiest = ns[i] > ns[busiest] ? i : busiest;
+		sum += ns[i];
+		if (sum > most) {
+			most = sum;
+			hottest = busiest;
+		}
+	}
+	return hottest;
 }
 
 void hs_counted_features_free(struct hs_counted_features *features)

@@ -14,3 +14,8 @@ struct hs_counted_features {
 struct hs_counted_features *hs_counted_features_new(const struct hs_counted_run *run);
 void hs_counted_features_free(struct hs_counted_features *features);
 HS_DEFINE_AUTO(hs_counted_features, hs_counted_features_free)
+
+/* The busiest counter of the function that takes most of the interval, or HS_NO_MARKER. */
+u32 hs_hottest_function(const struct hs_counted_run *run,
+			const struct hs_counted_features *features,
+			const struct hs_counted_interval *interval);

@@ -67,24 +67,6 @@ static struct hs_quadrature_limits limits_of(const struct hs_counted_run *run,
 	return (struct hs_quadrature_limits){ clustering->k, INFINITY };
 }
 
-static u32 busiest_counter(const struct hs_counted_run *run,
-			   const struct hs_counted_features *features,
-			   const struct hs_counted_interval *interval)
-{
-	double most = 0;
-	u32 busiest = HS_NO_MARKER;
-
-	for (u32 i = 0; i < run->counter_count; i++) {
-		double ns = hs_counted_hits(interval, i) * features->ns_per_hit[i];
-
-		if (ns > most) {
-			most = ns;
-			busiest = i;
-		}
-	}
-	return busiest;
-}
-
 static void add_regions(const struct hs_counted_run *run,
 			const struct hs_counted_features *features,
 			const struct hs_quadrature *quadrature, struct hs_regions *regions,
@@ -98,7 +80,7 @@ static void add_regions(const struct hs_counted_run *run,
 		struct hs_region region = { .id = i + 1,
 					    .interval = quadrature->chosen[i],
 					    .multiplier = quadrature->weights[i] };
-		u32 counter = busiest_counter(run, features, interval);
+		u32 counter = hs_hottest_function(run, features, interval);
 
 		hs_markers_place(run, interval, &region);
 		region.weight = region.multiplier * region.length;

@@ -24,6 +24,7 @@ struct hs_counter {
 	bool follows_layout; /* after a branch that may depend on where an object lies */
 	bool is_in_library; /* and markers in the main program are preferred */
 	bool retired; /* removed before the end of the run, so its later hits are missing */
+	u32 heir; /* from 1: the counter that then took over its samples */
 
 	/* From the sampling run. It also stands for code nearby that has no counter of its own. */
 	u64 own_samples; /* in its block */

@@ -168,6 +168,7 @@ static void retire(struct hs_throttle *throttle, u32 counter)
 	counters[counter].retired = true;
 	if (heir < 0)
 		return;
+	counters[counter].heir = heir + 1;
 	counters[heir].samples += counters[counter].samples;
 	counters[heir].instructions +=
 		counters[counter].instructions * throttle->hits[counter] / throttle->hits[heir];
