@@ -18,6 +18,16 @@ void hs_remote_close(struct hs_remote *remote)
 	hs_close_fd(&remote->memory);
 }
 
+void hs_remote_kill(struct hs_remote *remote)
+{
+	if (!remote->pid)
+		return;
+	hs_remote_close(remote);
+	kill(remote->pid, SIGKILL);
+	waitpid(remote->pid, NULL, __WALL);
+	remote->pid = 0;
+}
+
 size_t hs_remote_read(const struct hs_remote *remote, u64 address, void *bytes, size_t size)
 {
 	ssize_t got = pread(remote->memory, bytes, size, address);
@@ -75,19 +85,19 @@ s64 hs_remote_call(const struct hs_remote *remote, pid_t tid, long number, const
 
 static void clear_mapping(void *mapping)
 {
-	g_free(((struct hs_mapping *)mapping)->path);
+	g_free(((struct hs_remote_mapping *)mapping)->path);
 }
 
-GArray *hs_mappings_read(pid_t tid)
+GArray *hs_remote_mappings(pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid), *line = NULL;
-	GArray *mappings = g_array_new(false, false, sizeof(struct hs_mapping));
+	GArray *mappings = g_array_new(false, false, sizeof(struct hs_remote_mapping));
 	FILE *file = fopen(path, "re");
 	size_t capacity = 0;
 
 	g_array_set_clear_func(mappings, clear_mapping);
 	while (file && getline(&line, &capacity, file) > 0) {
-		struct hs_mapping mapping;
+		struct hs_remote_mapping mapping;
 		char rights[5];
 		int name;
 

@@ -16,6 +16,8 @@ struct hs_remote {
 /* @memory is -1 on failure, and all that follows then fails too. */
 struct hs_remote hs_remote_open(pid_t pid);
 void hs_remote_close(struct hs_remote *remote);
+/* Closes it and ends its process, if it has one. */
+void hs_remote_kill(struct hs_remote *remote);
 #define hs_auto_remote __attribute__((cleanup(hs_remote_close)))
 
 /* Returns how many bytes could be read. */
@@ -27,11 +29,11 @@ s64 hs_remote_call(const struct hs_remote *remote, pid_t tid, long number, const
 /* Runs a thread up to its next system call stop. Returns 0 or -1. */
 int hs_step_to_syscall(pid_t tid);
 
-struct hs_mapping {
+struct hs_remote_mapping {
 	u64 start, end, offset;
 	bool is_writable, is_executable, is_shared;
 	char *path; /* empty if it is anonymous */
 };
 
-/* A GArray of struct hs_mapping, by address. */
-GArray *hs_mappings_read(pid_t tid);
+/* A GArray of struct hs_remote_mapping, by address. */
+GArray *hs_remote_mappings(pid_t tid);

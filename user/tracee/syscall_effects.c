@@ -63,9 +63,9 @@ void hs_effects_add_write(struct hs_effects *effects, u64 address, u64 size)
 
 void hs_effects_of_beginning(struct hs_effects *effects, u64 skipped)
 {
-	g_autoptr(GArray) mappings = hs_mappings_read(effects->remote->pid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(effects->remote->pid);
 
-	hs_for_each(const struct hs_mapping, at, mappings) {
+	hs_for_each(const struct hs_remote_mapping, at, mappings) {
 		bool is_fixed = g_path_is_absolute(at->path) && !at->is_writable && !at->is_shared;
 
 		if (at->is_executable && at->path[0] != '[')

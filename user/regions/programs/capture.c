@@ -123,7 +123,7 @@ static int run_replay(struct capturer *capturer, struct hs_engine_job *replay, s
 static int end_stretch(struct capturer *capturer, bool has_exited, const char *gap,
 		       struct hs_err *err)
 {
-	g_autoptr(GArray) mappings = hs_mappings_read(capturer->pid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(capturer->pid);
 	hs_auto_engine_job struct hs_engine_job replay;
 	int ret = hs_input_log_end(capturer->log, !has_exited, err);
 
@@ -261,7 +261,7 @@ static void keep_mappings(struct capturer *capturer)
 		if (!job->stops[ENGINE_END].execution ||
 		    !is_reached(capturer, job->stops[ENGINE_END]))
 			return;
-		job->mappings = hs_mappings_read(capturer->pid);
+		job->mappings = hs_remote_mappings(capturer->pid);
 	}
 }
 

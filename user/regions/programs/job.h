@@ -23,7 +23,7 @@ struct hs_program_job {
 	/* Set by the capture. */
 	int window_fd; /* or -1 */
 	u64 addresses[ENGINE_END + 1];
-	GArray *mappings; /* of struct hs_mapping */
+	GArray *mappings; /* of struct hs_remote_mapping */
 	u64 unseen_bytes; /* the process's size, unless the engine watched from its start */
 
 	/* Set by the build. */

@@ -54,8 +54,8 @@ GArray *hs_symbols_of_window(struct hs_symbol_source *source, const struct hs_wi
 	u64 named_to = 0, in_file;
 
 	for (u32 block = 0, next = 0; block < window->blocks->len && next < mappings->len;) {
-		const struct hs_mapping *mapping =
-			&g_array_index(mappings, struct hs_mapping, next);
+		const struct hs_remote_mapping *mapping =
+			&g_array_index(mappings, struct hs_remote_mapping, next);
 		u64 address = hs_window_block_at(window, block)->address;
 
 		if (address >= mapping->end) {

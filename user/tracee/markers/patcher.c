@@ -45,7 +45,7 @@ static bool find_bias(const GArray *mappings, const struct hs_binary *binary, u6
 {
 	const struct hs_code_segment *first = binary->segments;
 
-	hs_for_each(const struct hs_mapping, at, mappings) {
+	hs_for_each(const struct hs_remote_mapping, at, mappings) {
 		if (at->is_executable && !at->is_shared &&
 		    first->offset - at->offset < at->end - at->start &&
 		    !strcmp(at->path, binary->path)) {
@@ -61,7 +61,7 @@ static u64 find_room(const GArray *mappings, u64 code, u64 size)
 {
 	u64 free_from = LOWEST_ADDRESS, room = 0;
 
-	hs_for_each(const struct hs_mapping, at, mappings) {
+	hs_for_each(const struct hs_remote_mapping, at, mappings) {
 		if (at->start > code)
 			break;
 		if (at->start >= free_from + size)
@@ -98,7 +98,7 @@ static int patch_segment(struct hs_patcher *patcher, pid_t tid, u32 first, u32 e
 			 struct hs_err *err)
 {
 	const struct hs_binary *binary = site_of(patcher, first, bias).binary;
-	g_autoptr(GArray) mappings = hs_mappings_read(tid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(tid);
 	__attribute__((cleanup(hs_buffer_release))) struct hs_buffer page = {};
 
 	hs_arch_emit_runtime(&page, patcher->runtime);
@@ -131,7 +131,7 @@ static int patch_segment(struct hs_patcher *patcher, pid_t tid, u32 first, u32 e
 static int patch_loaded(struct hs_patcher *patcher, pid_t tid, struct hs_err *err)
 {
 	const struct hs_counter_plan *plan = patcher->plan;
-	g_autoptr(GArray) mappings = hs_mappings_read(tid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(tid);
 	int ret = 0;
 
 	for (u32 first = 0, end; first < plan->count && !ret; first = end) {
@@ -165,14 +165,15 @@ static u64 loader_address(pid_t pid)
 /* The loader calls an empty function after mapping libraries and before running any of them. */
 static void hook_loader(struct hs_patcher *patcher)
 {
-	g_autoptr(GArray) mappings = hs_mappings_read(patcher->remote.pid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(patcher->remote.pid);
 	hs_auto(hs_binary) struct hs_binary *loader = NULL;
 	u64 base = loader_address(patcher->remote.pid), bias;
 	struct hs_err none;
 
 	for (u32 i = 0; i < mappings->len && !loader; i++)
-		if (g_array_index(mappings, struct hs_mapping, i).start == base)
-			hs_binary_open("", g_array_index(mappings, struct hs_mapping, i).path,
+		if (g_array_index(mappings, struct hs_remote_mapping, i).start == base)
+			hs_binary_open("",
+				       g_array_index(mappings, struct hs_remote_mapping, i).path,
 				       &loader, &none);
 	u64 function = loader ? hs_binary_symbol(loader, "_dl_debug_state") : 0;
 

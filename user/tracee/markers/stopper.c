@@ -147,10 +147,5 @@ int hs_stopper_copy(const struct hs_stopper *stopper, struct hs_process_copy *co
 
 void hs_process_copy_release(struct hs_process_copy *copy)
 {
-	if (!copy->remote.pid)
-		return;
-	hs_remote_close(&copy->remote);
-	kill(copy->remote.pid, SIGKILL);
-	waitpid(copy->remote.pid, NULL, __WALL);
-	copy->remote.pid = 0;
+	hs_remote_kill(&copy->remote);
 }

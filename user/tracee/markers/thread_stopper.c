@@ -239,7 +239,7 @@ bool hs_thread_stopper_approach(struct hs_thread_stopper *stopper, u32 counter, 
 
 static int read_threads(const struct hs_thread_stopper *stopper, struct hs_threads_copy *copy)
 {
-	g_autoptr(GArray) mappings = hs_mappings_read(stopper->caller);
+	g_autoptr(GArray) mappings = hs_remote_mappings(stopper->caller);
 
 	for (u32 i = EXCLUDED + 1; i < stopper->used_slots; i++) {
 		struct thread thread = stopper->threads[i];
@@ -272,10 +272,11 @@ static void finish_ended(struct hs_thread_stopper *stopper, const struct hs_remo
 
 static GArray *own_mappings(const struct hs_thread_stopper *stopper, pid_t pid)
 {
-	GArray *mappings = hs_mappings_read(pid);
+	GArray *mappings = hs_remote_mappings(pid);
 
 	for (u32 i = mappings->len; i--;) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
+		const struct hs_remote_mapping *at =
+			&g_array_index(mappings, struct hs_remote_mapping, i);
 
 		if (at->start == stopper->address || g_str_has_prefix(at->path, "[v"))
 			g_array_remove_index(mappings, i);
@@ -316,10 +317,5 @@ void hs_threads_copy_release(struct hs_threads_copy *copy)
 	g_clear_pointer(&copy->registers, g_array_unref);
 	g_clear_pointer(&copy->threads, g_array_unref);
 	g_clear_pointer(&copy->mappings, g_array_unref);
-	if (!copy->remote.pid)
-		return;
-	hs_remote_close(&copy->remote);
-	kill(copy->remote.pid, SIGKILL);
-	waitpid(copy->remote.pid, NULL, __WALL);
-	copy->remote.pid = 0;
+	hs_remote_kill(&copy->remote);
 }

@@ -45,7 +45,7 @@ void hs_thread_stopper_aim_nowhere(struct hs_thread_stopper *stopper);
 /* The process as it would be there without any counter. */
 struct hs_threads_copy {
 	struct hs_remote remote;
-	GArray *mappings; /* of struct hs_mapping, but for the counts and the kernel's own */
+	GArray *mappings; /* of struct hs_remote_mapping, but for the counts and the kernel's own */
 	GArray *registers; /* of struct engine_registers; interrupted calls will be made again */
 	GArray *threads; /* of struct threads_thread, in the same order */
 	u32 pid; /* as the process sees it */

@@ -4,22 +4,13 @@
 
 #include "tracee/markers/arch.h"
 #include "tracee/markers/slot.h"
+#include "tracee/x86_64/opcodes.h"
 
 #define STATUS_FLAGS                                                                 \
 	(ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | \
 	 ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
 #define REPEATED (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
 #define EMIT(page, bytes) hs_buffer_bytes(page, bytes, sizeof(bytes) - 1)
-
-enum {
-	CALL = 0xe8,
-	JUMP = 0xe9,
-	SHORT_JUMP = 0xeb,
-	SHORT_BRANCH = 0x70,
-	ESCAPE = 0x0f,
-	BRANCH = 0x80,
-	TRAP = 0xcc
-};
 
 const u16 hs_arch_elf_machine = EM_X86_64;
 

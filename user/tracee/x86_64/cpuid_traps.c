@@ -37,7 +37,8 @@ static bool leads_to(const u8 *code, const u8 *end, bool *sets_leaf)
 	return true;
 }
 
-static bool wins_vote(const struct hs_remote *remote, const struct hs_mapping *mapping, u64 address)
+static bool wins_vote(const struct hs_remote *remote, const struct hs_remote_mapping *mapping,
+		      u64 address)
 {
 	size_t size = MIN(LEAD_IN, address - mapping->start);
 	u8 code[LEAD_IN];
@@ -55,7 +56,7 @@ static bool wins_vote(const struct hs_remote *remote, const struct hs_mapping *m
 }
 
 /* A command may start the same programs thousands of times. NULL if it is no readable ELF file. */
-static const struct hs_binary *binary_of(pid_t tid, const struct hs_mapping *mapping)
+static const struct hs_binary *binary_of(pid_t tid, const struct hs_remote_mapping *mapping)
 {
 	static GHashTable *opened;
 	g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
@@ -77,7 +78,8 @@ static const struct hs_binary *binary_of(pid_t tid, const struct hs_mapping *map
 	return binary;
 }
 
-static bool was_cpuid(const struct hs_remote *remote, const struct hs_mapping *mapping, u64 address)
+static bool was_cpuid(const struct hs_remote *remote, const struct hs_remote_mapping *mapping,
+		      u64 address)
 {
 	const struct hs_binary *binary = binary_of(remote->pid, mapping);
 	u64 in_file, start, end;
@@ -94,8 +96,8 @@ static bool was_cpuid(const struct hs_remote *remote, const struct hs_mapping *m
 	return leads_to(hs_binary_code(binary, start), hs_binary_code(binary, in_file), &sets_leaf);
 }
 
-static void trap_in(const struct hs_remote *remote, const struct hs_mapping *mapping, u64 start,
-		    u64 end)
+static void trap_in(const struct hs_remote *remote, const struct hs_remote_mapping *mapping,
+		    u64 start, u64 end)
 {
 	g_autofree u8 *code = g_malloc(SCAN_STEP + 1);
 
@@ -113,9 +115,9 @@ static void trap_in(const struct hs_remote *remote, const struct hs_mapping *map
 
 void hs_cpuid_trap(const struct hs_remote *remote, u64 start, u64 end)
 {
-	g_autoptr(GArray) mappings = hs_mappings_read(remote->pid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(remote->pid);
 
-	hs_for_each(const struct hs_mapping, at, mappings)
+	hs_for_each(const struct hs_remote_mapping, at, mappings)
 		if (at->is_executable && !at->is_shared && at->path[0] != '[')
 			trap_in(remote, at, MAX(start, at->start), MIN(end, at->end));
 }
@@ -123,12 +125,13 @@ void hs_cpuid_trap(const struct hs_remote *remote, u64 start, u64 end)
 bool hs_cpuid_is_trap(pid_t tid, u64 address)
 {
 	hs_auto_remote struct hs_remote remote = hs_remote_open(tid);
-	g_autoptr(GArray) mappings = hs_mappings_read(tid);
+	g_autoptr(GArray) mappings = hs_remote_mappings(tid);
 	u16 code = 0;
 
 	hs_remote_read(&remote, address, &code, sizeof(code));
 	for (u32 i = 0; code == UD2_CODE && i < mappings->len; i++) {
-		const struct hs_mapping *at = &g_array_index(mappings, struct hs_mapping, i);
+		const struct hs_remote_mapping *at =
+			&g_array_index(mappings, struct hs_remote_mapping, i);
 
 		if (address - at->start < at->end - at->start)
 			return was_cpuid(&remote, at, address);

@@ -1,18 +1,9 @@
 #include <Zydis/Zydis.h>
 
 #include "tracee/program_code.h"
+#include "tracee/x86_64/opcodes.h"
 
 #define EMIT(out, bytes) hs_buffer_bytes(&(out)->code, bytes, sizeof(bytes) - 1)
-
-enum {
-	CALL = 0xe8,
-	JUMP = 0xe9,
-	SHORT_JUMP = 0xeb,
-	SHORT_BRANCH = 0x70,
-	ESCAPE = 0x0f,
-	BRANCH = 0x80,
-	TRAP = 0xcc,
-};
 
 static bool decode(const u8 *code, size_t size, ZydisDecodedInstruction *out)
 {

@@ -8,13 +8,13 @@
 
 #include "hwsamp_threads.h"
 #include "tracee/markers/arch.h"
+#include "tracee/x86_64/opcodes.h"
 
 #define LEAD_IN 384 /* bytes: enough to fall into step, and then to see every short jump */
 #define NEAR 12 /* instructions on either side that are kept */
 #define NUMBER_REACH 48 /* instructions within which a call's number has been set */
 #define STUB_ROOM 96
 #define FLAGS_REACH 32
-#define TRAP 0xcc
 #define PROBE_FLAGS                                                                  \
 	(ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | \
 	 ZYDIS_CPUFLAG_OF)

@@ -46,7 +46,7 @@ static bool is_in_stub(pid_t tid, const GArray *mappings)
 {
 	u64 pc = hs_arch_program_counter(tid);
 
-	hs_for_each(const struct hs_mapping, at, mappings) {
+	hs_for_each(const struct hs_remote_mapping, at, mappings) {
 		if (pc - at->start < at->end - at->start)
 			return !*at->path && !at->is_writable &&
 			       (u16)word_at(tid, at->start) == TRAP_RUNTIME;

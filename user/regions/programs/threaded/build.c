@@ -47,7 +47,7 @@ static GHashTable *files_that_ran(const struct maker *maker)
 	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
 
 	hs_for_each(const struct hs_window_block, block, maker->survey.window.blocks) {
-		const struct hs_mapping *mapping =
+		const struct hs_remote_mapping *mapping =
 			hs_memory_image_mapping_at(maker->image, block->address);
 
 		if (mapping)
@@ -57,7 +57,7 @@ static GHashTable *files_that_ran(const struct maker *maker)
 }
 
 /* A library that does not run is still searched for symbols, whose tables are at its start. */
-static u64 most_whole_pages(const struct hs_mapping *mapping, GHashTable *running)
+static u64 most_whole_pages(const struct hs_remote_mapping *mapping, GHashTable *running)
 {
 	return mapping && *mapping->path == '/' && mapping->offset && !mapping->is_writable &&
 			       !g_hash_table_contains(running, mapping->path)
@@ -77,7 +77,7 @@ static void sort_pages(const struct maker *maker, GArray *held, GArray *missing)
 	hs_for_each(const u64, page, used)
 		*hs_u64map_at(&wanted, *page / NEIGHBOURHOOD) = 1;
 	for (u32 first = 0, end; first < filled->len; first = end) {
-		const struct hs_mapping *mapping =
+		const struct hs_remote_mapping *mapping =
 			hs_memory_image_mapping_at(maker->image, pages[first]);
 
 		for (end = first + 1;

@@ -49,7 +49,7 @@ struct hs_memory_image *hs_memory_image_new(const struct hs_remote *copy, const 
 
 	*image = (struct hs_memory_image){ copy, mappings, new_ranges(), new_ranges(),
 					   g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-	hs_for_each(const struct hs_mapping, at, mappings) {
+	hs_for_each(const struct hs_remote_mapping, at, mappings) {
 		add_range(image->ranges,
 			  (struct threads_range){
 				  at->start - STACK_ROOM * !strcmp(at->path, "[stack]"), at->end });
@@ -174,7 +174,7 @@ void hs_addresses_settle(GArray *addresses)
 }
 
 /* Anonymous memory that was never touched has no page, as the pagemap tells (proc(5)). */
-static void add_filled(const struct hs_memory_image *image, const struct hs_mapping *mapping,
+static void add_filled(const struct hs_memory_image *image, const struct hs_remote_mapping *mapping,
 		       int pagemap, GArray *pages)
 {
 	bool is_anonymous = *mapping->path != '/' && !mapping->is_shared;
@@ -205,7 +205,7 @@ GArray *hs_memory_image_filled_pages(const struct hs_memory_image *image)
 	GHashTableIter iterator;
 	void *address;
 
-	hs_for_each(const struct hs_mapping, mapping, image->mappings)
+	hs_for_each(const struct hs_remote_mapping, mapping, image->mappings)
 		add_filled(image, mapping, pagemap, pages);
 	g_hash_table_iter_init(&iterator, image->changed);
 	while (g_hash_table_iter_next(&iterator, &address, NULL))
@@ -239,10 +239,11 @@ GArray *hs_memory_image_ranges_without(const struct hs_memory_image *image, cons
 	return rest;
 }
 
-const struct hs_mapping *hs_memory_image_mapping_at(const struct hs_memory_image *image,
-						    u64 address)
+const struct hs_remote_mapping *hs_memory_image_mapping_at(const struct hs_memory_image *image,
+							   u64 address)
 {
-	const struct hs_mapping *all = (const struct hs_mapping *)image->mappings->data;
+	const struct hs_remote_mapping *all =
+		(const struct hs_remote_mapping *)image->mappings->data;
 	size_t index = hs_bisect(i, 0, image->mappings->len, all[i].end > address);
 
 	return index < image->mappings->len && all[index].start <= address ? &all[index] : NULL;

@@ -32,7 +32,7 @@ GArray *hs_memory_image_ranges_without(const struct hs_memory_image *image, cons
 				       const GArray *others);
 
 /* The copy's, or NULL. */
-const struct hs_mapping *hs_memory_image_mapping_at(const struct hs_memory_image *image,
-						    u64 address);
+const struct hs_remote_mapping *hs_memory_image_mapping_at(const struct hs_memory_image *image,
+							   u64 address);
 /* Sorts a GArray of u64, and drops repeats. */
 void hs_addresses_settle(GArray *addresses);

@@ -199,7 +199,8 @@ void hs_probe_choose(const struct hs_memory_image *image, const struct hs_survey
 		     const u64 markers[ENGINE_END + 1], struct hs_probe_place *best,
 		     struct hs_probe_place *direct)
 {
-	const struct hs_mapping *mapping = hs_memory_image_mapping_at(image, markers[ENGINE_END]);
+	const struct hs_remote_mapping *mapping =
+		hs_memory_image_mapping_at(image, markers[ENGINE_END]);
 	g_autoptr(GArray) spins = g_array_new(false, false, sizeof(u64));
 	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
 

@@ -20,7 +20,7 @@ static void add_own(struct hs_memory_image *image, u64 address, const void *byte
 }
 
 struct hs_mapped_code hs_mapped_code_of(const struct hs_memory_image *image,
-					const struct hs_mapping *mapping)
+					const struct hs_remote_mapping *mapping)
 {
 	u64 size = mapping->end - mapping->start;
 	struct hs_mapped_code code = { .bytes = g_malloc(size),
@@ -37,7 +37,7 @@ void hs_mapped_code_release(struct hs_mapped_code *code)
 	hs_u64map_release(&code->entries);
 }
 
-static int intercept(struct hs_memory_image *image, const struct hs_mapping *mapping,
+static int intercept(struct hs_memory_image *image, const struct hs_remote_mapping *mapping,
 		     struct hs_threads_snapshot *snapshot, struct hs_err *err)
 {
 	__attribute__((cleanup(hs_mapped_code_release))) struct hs_mapped_code code =
@@ -98,7 +98,7 @@ int hs_restart_prepare(struct hs_memory_image *image, struct hs_threads_snapshot
 	hs_call_log_encode(snapshot->answers, &log);
 	add_own(image, THREADS_LOG, log.data, log.size);
 	hs_buffer_release(&log);
-	hs_for_each(const struct hs_mapping, at, image->mappings)
+	hs_for_each(const struct hs_remote_mapping, at, image->mappings)
 		if (!ret && at->is_executable && *at->path != '[')
 			ret = intercept(image, at, snapshot, err);
 	return ret;
@@ -130,7 +130,7 @@ static u64 add_boot(const struct hs_restart *restart, u64 address)
 /* Valgrind notices changes to code only in pages that are copied into place. */
 static bool may_change(const struct hs_memory_image *image, u64 address)
 {
-	const struct hs_mapping *mapping = hs_memory_image_mapping_at(image, address);
+	const struct hs_remote_mapping *mapping = hs_memory_image_mapping_at(image, address);
 
 	return mapping ? mapping->is_writable
 		       : address < THREADS_CODE && address >= THREADS_NEW_MEMORY;

@@ -12,7 +12,7 @@ int hs_restart_prepare(struct hs_memory_image *image, struct hs_threads_snapshot
 
 /* A copy of the code of one mapping, for hs_mapped_code_release(). */
 struct hs_mapped_code hs_mapped_code_of(const struct hs_memory_image *image,
-					const struct hs_mapping *mapping);
+					const struct hs_remote_mapping *mapping);
 void hs_mapped_code_release(struct hs_mapped_code *code);
 
 struct hs_restart {

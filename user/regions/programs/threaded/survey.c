@@ -45,7 +45,7 @@ static int write_scout(const struct hs_survey_request *request,
 	g_hash_table_iter_init(&iterator, image->changed);
 	while (g_hash_table_iter_next(&iterator, &address, NULL))
 		g_array_append_vals(held, &(u64){ GPOINTER_TO_SIZE(address) }, 1);
-	hs_for_each(const struct hs_mapping, mapping, image->mappings)
+	hs_for_each(const struct hs_remote_mapping, mapping, image->mappings)
 		for (u64 at = mapping->start; mapping->is_executable && at < mapping->end;
 		     at += HS_PAGE)
 			g_array_append_val(held, at);
