@@ -48,7 +48,8 @@ struct hs_aggregator *hs_aggregator_of_input(struct hs_input *input,
 	if (!input->format->holds_code) {
 		hs_aggregator_observe(aggregator,
 				      (struct hs_observer){ aggregator->profile,
-							    .event = hs_running_kernel_notice });
+							    .event = hs_running_kernel_notice,
+							    .needs_no_samples = true });
 		aggregator->jit_files = hs_jit_files_new(input, options->symfs);
 	}
 	return aggregator;
