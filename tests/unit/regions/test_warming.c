@@ -105,5 +105,33 @@ TEST(a_window_that_needs_nothing_costs_nothing)
 	hs_buffer_release(&list);
 }
 
-RUN_TESTS(cmocka_unit_test(each_line_ends_up_as_deep_as_it_was_and_as_dirty),
+static double share_deeper_than(struct hs_unseen_lines unseen, u64 depth)
+{
+	double share = 0;
+
+	for (u64 line = 0; line < 10000; line++) {
+		u64 guess = hs_guess_depth(&unseen, line * ENGINE_LINE);
+
+		assert_in_range(guess, unseen.seen, MAX(unseen.all, unseen.seen));
+		share += guess > depth ? 1e-4 : 0;
+	}
+	return share;
+}
+
+TEST(unseen_lines_lie_as_deep_as_the_seen_ones_suggest)
+{
+	struct hs_unseen_lines unseen = {
+		.count = 300, .seen = 1000, .all = 1001000, .in_older_half = 100
+	};
+
+	assert_near(share_deeper_than(unseen, 2000), 2.0 / 3, 0.02);
+	assert_near(share_deeper_than(unseen, 8000), 0, 0);
+	for (unseen.in_older_half = 0; unseen.in_older_half < 2; unseen.in_older_half++)
+		assert_near(share_deeper_than(unseen, 751000), 0.5, 0.02);
+	unseen.all = 10;
+	assert_near(share_deeper_than(unseen, 1000), 0, 0);
+}
+
+RUN_TESTS(cmocka_unit_test(unseen_lines_lie_as_deep_as_the_seen_ones_suggest),
+	  cmocka_unit_test(each_line_ends_up_as_deep_as_it_was_and_as_dirty),
 	  cmocka_unit_test(a_window_that_needs_nothing_costs_nothing))

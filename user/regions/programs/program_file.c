@@ -110,23 +110,30 @@ static void add_line(GArray *lines, u64 address, u64 depth, bool is_dirty)
 	g_array_append_vals(lines, &(struct hs_window_line){ address, depth, is_dirty }, 1);
 }
 
-/* A line that is not zero, and that the engine did not see, lies between all that it saw and all.
- */
+static bool is_unseen(const struct hs_program_contents *contents, const struct hs_window_line *line)
+{
+	return line->depth == ENGINE_NEVER_SEEN && contents->unseen_bytes &&
+	       hs_window_page_at(contents->window, line->address)->has_data;
+}
+
+/* A line that is not zero, and that the engine did not see, was used before all that it saw. */
 static void add_data_lines(GArray *lines, const struct hs_program_contents *contents)
 {
 	const struct hs_window *window = contents->window;
-	u64 all = MAX(contents->unseen_bytes / ENGINE_LINE, window->lines_seen);
+	struct hs_unseen_lines unseen = { .seen = window->lines_seen,
+					  .all = contents->unseen_bytes / ENGINE_LINE };
 
 	hs_for_each(const struct hs_window_line, line, window->lines) {
-		if (line->depth != ENGINE_NEVER_SEEN)
-			g_array_append_vals(lines, line, 1);
-		else if (contents->unseen_bytes &&
-			 hs_window_page_at(window, line->address)->has_data)
-			add_line(lines, line->address,
-				 all - hs_mix64(line->address) %
-						 ((all - window->lines_seen) / 2 + 1),
-				 false);
+		unseen.count += is_unseen(contents, line);
+		if (line->depth == ENGINE_NEVER_SEEN)
+			continue;
+		unseen.in_older_half += line->depth >= unseen.seen / 2;
+		g_array_append_vals(lines, line, 1);
 	}
+	hs_for_each(const struct hs_window_line, line, window->lines)
+		if (is_unseen(contents, line))
+			add_line(lines, line->address, hs_guess_depth(&unseen, line->address),
+				 false);
 }
 
 /* The warm-up brings in what runs often. The rest goes below all data, to displace none. */

@@ -1,5 +1,8 @@
 #include "regions/programs/warming.h"
 
+#include <math.h>
+
+#include "base/u64map.h"
 #include "tracee/program_code.h"
 
 /* Within a layer the order is by address, which packs well. Each is this much of its depth. */
@@ -90,4 +93,22 @@ u64 hs_warming_encode(const struct hs_warming *warming, struct hs_buffer *out)
 	}
 	hs_buffer_bytes(out, &(struct hs_warming_run){}, sizeof(struct hs_warming_run));
 	return encoder.swept_bytes;
+}
+
+/*
+ * Each doubling of the depth is taken to hold as many of the window's lines as the last that was
+ * seen. A loop over a large array has none there, and its lines are then among the process's
+ * oldest.
+ */
+u64 hs_guess_depth(const struct hs_unseen_lines *unseen, u64 address)
+{
+	double chance = ldexp((double)hs_mix64(address), -64), seen = (double)unseen->seen;
+	double rest = (double)MAX(unseen->all, unseen->seen) - seen;
+	double oldest = seen + rest * (1 + chance) / 2;
+
+	if (!unseen->in_older_half)
+		return (u64)oldest;
+	return (u64)fmin(
+		seen * exp2(chance * (double)unseen->count / (double)unseen->in_older_half),
+		oldest);
 }

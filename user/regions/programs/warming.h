@@ -23,3 +23,12 @@ struct hs_warming {
 
 /* Appends the list of struct hs_warming_run. Returns how much of the spare buffer it uses. */
 u64 hs_warming_encode(const struct hs_warming *warming, struct hs_buffer *out);
+
+/* The lines of a window that were last used before its lookback. */
+struct hs_unseen_lines {
+	u64 count;
+	u64 seen, all; /* lines that the lookback used, and that the process has */
+	u64 in_older_half; /* of the window's other lines, those in the older half of @seen */
+};
+
+u64 hs_guess_depth(const struct hs_unseen_lines *unseen, u64 address);
