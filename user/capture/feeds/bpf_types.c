@@ -1,9 +1,11 @@
+/* The layout is that of Documentation/bpf/btf.rst. libbpf's reader would copy all 6 MB twice. */
 #include "capture/feeds/bpf_types.h"
 
 #include <bpf/btf.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/u64map.h"
 
@@ -12,10 +14,36 @@ static const char *const wanted_names[] = {
 	NULL,
 };
 
+/* What follows a type: a part of fixed size, or a list. */
+static const struct {
+	u8 fixed, each;
+} tail_bytes[BTF_KIND_ENUM64 + 1] = {
+	[BTF_KIND_INT] = { .fixed = sizeof(u32) },
+	[BTF_KIND_ARRAY] = { .fixed = sizeof(struct btf_array) },
+	[BTF_KIND_STRUCT] = { .each = sizeof(struct btf_member) },
+	[BTF_KIND_UNION] = { .each = sizeof(struct btf_member) },
+	[BTF_KIND_ENUM] = { .each = sizeof(struct btf_enum) },
+	[BTF_KIND_FUNC_PROTO] = { .each = sizeof(struct btf_param) },
+	[BTF_KIND_VAR] = { .fixed = sizeof(struct btf_var) },
+	[BTF_KIND_DATASEC] = { .each = sizeof(struct btf_var_secinfo) },
+	[BTF_KIND_DECL_TAG] = { .fixed = sizeof(struct btf_decl_tag) },
+	[BTF_KIND_ENUM64] = { .each = sizeof(struct btf_enum64) },
+};
+
 struct extract {
+	const u8 *kernel_types;
+	const char *kernel_names;
+	u32 *offsets; /* in @kernel_types, by id */
 	struct hs_u64map new_ids;
 	GArray *old_ids; /* of the types to copy, in their new order */
+	struct hs_buffer types, names;
 };
+
+static size_t size_of(const struct btf_type *type)
+{
+	return sizeof(*type) + tail_bytes[btf_kind(type)].fixed +
+	       (size_t)tail_bytes[btf_kind(type)].each * btf_vlen(type);
+}
 
 static u32 new_id_of(struct extract *extract, u32 id)
 {
@@ -26,9 +54,24 @@ static u32 new_id_of(struct extract *extract, u32 id)
 	return *new_id;
 }
 
-/* Makes @copy refer to copies. Offsets need no pointee, so pointers point to void. */
-static void renumber(struct extract *extract, struct btf_type *copy)
+static void copy_name(struct extract *extract, u32 *name_offset)
 {
+	const char *name = extract->kernel_names + *name_offset;
+
+	if (!*name_offset)
+		return;
+	*name_offset = extract->names.size;
+	hs_buffer_string(&extract->names, name);
+}
+
+/* Offsets need no pointee, so pointers point to void. */
+static void copy_type(struct extract *extract, u32 id)
+{
+	const struct btf_type *type = (const void *)(extract->kernel_types + extract->offsets[id]);
+	struct btf_type *copy = (void *)hs_buffer_reserve(&extract->types, size_of(type));
+
+	hs_buffer_bytes(&extract->types, type, size_of(type));
+	copy_name(extract, &copy->name_off);
 	if (btf_is_ptr(copy)) {
 		copy->type = 0;
 	} else if (btf_is_mod(copy) || btf_is_typedef(copy)) {
@@ -37,45 +80,74 @@ static void renumber(struct extract *extract, struct btf_type *copy)
 		btf_array(copy)->type = new_id_of(extract, btf_array(copy)->type);
 		btf_array(copy)->index_type = new_id_of(extract, btf_array(copy)->index_type);
 	}
-	for (u32 i = 0; btf_is_composite(copy) && i < btf_vlen(copy); i++)
-		btf_members(copy)[i].type = new_id_of(extract, btf_members(copy)[i].type);
+	for (u32 i = 0; i < btf_vlen(copy); i++) {
+		/* Members and enumerators alike begin with their name. */
+		copy_name(extract, (u32 *)((u8 *)(copy + 1) + i * tail_bytes[btf_kind(copy)].each));
+		if (btf_is_composite(copy))
+			btf_members(copy)[i].type = new_id_of(extract, btf_members(copy)[i].type);
+	}
 }
 
-static GBytes *copy_wanted(struct extract *extract, const struct btf *all, struct btf *few)
+/* Fails at a kind of type that is newer than this code. */
+static bool find_wanted(struct extract *extract, size_t size)
 {
-	u32 size;
+	extract->offsets = g_new(u32, size / sizeof(struct btf_type) + 2);
+	for (u32 at = 0, id = 1; at + sizeof(struct btf_type) <= size; id++) {
+		const struct btf_type *type = (const void *)(extract->kernel_types + at);
 
-	for (u32 id = 1; id < btf__type_cnt(all); id++) {
-		const struct btf_type *type = btf__type_by_id(all, id);
-
+		if (btf_kind(type) >= G_N_ELEMENTS(tail_bytes))
+			return false;
 		if (btf_is_struct(type) &&
-		    g_strv_contains(wanted_names, btf__name_by_offset(all, type->name_off)))
+		    g_strv_contains(wanted_names, extract->kernel_names + type->name_off))
 			new_id_of(extract, id);
+		extract->offsets[id] = at;
+		at += size_of(type);
 	}
-	hs_for_each(u32, old_id, extract->old_ids) {
-		int id = btf__add_type(few, all, btf__type_by_id(all, *old_id));
+	return extract->old_ids->len;
+}
 
-		if (id < 0)
-			return NULL;
-		renumber(extract, (struct btf_type *)btf__type_by_id(few, id));
-	}
-	const void *data = extract->old_ids->len ? btf__raw_data(few, &size) : NULL;
+static void assemble(const struct extract *extract, struct hs_buffer *out)
+{
+	struct btf_header header = { .magic = BTF_MAGIC,
+				     .version = BTF_VERSION,
+				     .hdr_len = sizeof(header),
+				     .type_len = extract->types.size,
+				     .str_off = extract->types.size,
+				     .str_len = extract->names.size };
 
-	return data ? g_bytes_new(data, size) : NULL;
+	hs_buffer_bytes(out, &header, sizeof(header));
+	hs_buffer_bytes(out, extract->types.data, extract->types.size);
+	hs_buffer_bytes(out, extract->names.data, extract->names.size);
 }
 
 GBytes *hs_bpf_extract_types(GBytes *kernel)
 {
-	struct btf *all = btf__new(g_bytes_get_data(kernel, NULL), g_bytes_get_size(kernel));
-	struct btf *few = btf__new_empty();
-	g_autoptr(GArray) old_ids = g_array_new(FALSE, FALSE, sizeof(u32));
-	struct extract extract = { .old_ids = old_ids };
-	GBytes *bytes = all && few ? copy_wanted(&extract, all, few) : NULL;
+	const struct btf_header *header = g_bytes_get_region(kernel, sizeof(*header), 0, 1);
+	struct hs_buffer out = {};
 
+	if (!header || header->magic != BTF_MAGIC || header->version != BTF_VERSION)
+		return NULL;
+	struct extract extract = {
+		.kernel_types = g_bytes_get_region(kernel, 1, header->hdr_len + header->type_off,
+						   header->type_len),
+		.kernel_names = g_bytes_get_region(kernel, 1, header->hdr_len + header->str_off,
+						   header->str_len),
+		.old_ids = g_array_new(FALSE, FALSE, sizeof(u32)),
+	};
+
+	if (extract.kernel_types && extract.kernel_names &&
+	    find_wanted(&extract, header->type_len)) {
+		hs_buffer_string(&extract.names, "");
+		for (u32 i = 0; i < extract.old_ids->len; i++)
+			copy_type(&extract, g_array_index(extract.old_ids, u32, i));
+		assemble(&extract, &out);
+	}
+	g_free(extract.offsets);
 	hs_u64map_release(&extract.new_ids);
-	btf__free(few);
-	btf__free(all);
-	return bytes;
+	g_array_unref(extract.old_ids);
+	hs_buffer_release(&extract.types);
+	hs_buffer_release(&extract.names);
+	return out.data ? g_bytes_new_take(out.data, out.size) : NULL;
 }
 
 /* `ulimit -f` holds for a file in memory too, and kills whoever passes it. */
