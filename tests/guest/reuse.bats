@@ -45,7 +45,7 @@ expect() {
 	jq -c "$DEFINITIONS"'.tasks[0].phases[] | [.function, halved_at, .samples]' out.json
 	expect 'phase("cycle_a") | knee_near(200)'
 	expect 'phase("cycle_b") | knee_near(6000)'
-	expect '.samples.dropped_disordered == 0 and .samples.never_reused > 0'
+	expect '.samples.dropped_disordered == 0'
 	expect 'phase("cycle_b").pairs[0] | (.use, .reuse) | startswith("cycle_b+")'
 	run -0 hwsamp report sets.hws
 	[[ $output == *'Miss ratio'*' cycle_b'* ]]
@@ -60,6 +60,8 @@ expect() {
 	load_pmu scripted_only=1
 	measure --reuse-period 1009 -- 0 hop remap a=1000
 	expect '.samples.evicted > .samples.reused and .samples.reused > 5 and only_distance(16000)'
+	# The last pass is 16 periods long, so some of its lines are surely watched at the exit.
+	expect '.samples.never_reused > 0'
 }
 
 @test "children and new programs are followed, with the registers that a debugger leaves" {
