@@ -33,4 +33,6 @@ $(BUILD)/fuzzers/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/interning.c) $
 # They parse nothing, and their loops would take most of the time of the sanitised unit tests.
 ifneq ($(findstring fuzzer-no-link,$(CFLAGS)),)
 $(BUILD)/obj/user/cluster/%.o $(BUILD)/obj/user/phases/%.o: override CFLAGS += -O2 -fno-sanitize=fuzzer-no-link
+# Some tests put a million events through these.
+$(foreach folder,base hotspots profile record trace,$(BUILD)/obj/user/$(folder)/%.o): override CFLAGS += -O1
 endif
