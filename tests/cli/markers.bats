@@ -67,7 +67,8 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 }
 
 @test "time in code that is generated at run time is announced" {
-	run hwsamp regions --repeatable -o out -- "$WORKLOADS/toy_jit" none 0.05
+	# It runs for a fixed time, so its counts do not repeat.
+	run hwsamp regions --repeatable --no-check -o out -- "$WORKLOADS/toy_jit" none 0.05
 	# It has regions only if a sample happened to fall in its other code.
 	[[ $status == 0 || $output == *'no sampled code can carry a marker'* ]]
 	[[ $output =~ (9[0-9]|100)'% of that is in code generated at run time' ]]

@@ -20,5 +20,13 @@ int main(void)
 	for (struct countdown time = countdown_from(0.1); has_time_left(&time);)
 		for (int i = 0; i < 20000; i++)
 			chosen(abs(i));
+	/* A stub is one jump, and in some loops no interrupt lands there unless it has to be
+	 * fetched. */
+	for (struct countdown time = countdown_from(0.3); has_time_left(&time);) {
+		for (int i = 0; i < 2000; i++) {
+			__asm__ volatile("clflush chosen@PLT(%rip); lfence");
+			chosen(i);
+		}
+	}
 	return 0;
 }
