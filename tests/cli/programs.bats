@@ -45,6 +45,7 @@ load ../programs
 }
 
 @test "without random addresses, the process's pages displace the kernel's stack and vDSO" {
+	setarch -R true || skip 'this container may not turn randomisation off'
 	setarch -R hwsamp regions -o out --programs --reach 1Mi --budget 100 --interval 2ms -- \
 		"$RESUMABLE" stages 320
 	expect_programs
