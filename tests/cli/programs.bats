@@ -50,8 +50,9 @@ load ../programs
 		"$RESUMABLE" stages 320
 	expect_programs
 	setarch -R out/programs/1
+	head -c 3000000 /dev/zero >input
 	setarch -R hwsamp regions -o out --programs --reach 1Mi --max-k 2 --lookback 1ms -- \
-		"$WORKLOADS/relay" "$RESUMABLE" 3 >/dev/null
+		"$WORKLOADS/relay" input 3 >/dev/null
 	expect_programs
 	setarch -R out/programs/1
 }
