@@ -66,8 +66,8 @@ count_trace() {
 }
 
 @test "champsim: copies that the records cannot hold are reported" {
-	hwsamp regions -o out --for champsim --interval 1000s --no-check -- \
-		"$WORKLOADS/string_copies" 2000 2
+	hwsamp regions -o out --for champsim --max-k 1 --interval 1ms --warmup 20us --no-check -- \
+		"$WORKLOADS/string_copies" 40000 2
 	run -0 hwsamp export out --format champsim
 	[[ $output == *'1.champsimtrace.xz lacks '*' of the lines'* ]]
 }

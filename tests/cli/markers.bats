@@ -74,6 +74,11 @@ CLOSE='(.error_percent.cpi | numbers | fabs) < 5 and (.error_percent.cycles | nu
 	[[ $output =~ (9[0-9]|100)'% of that is in code generated at run time' ]]
 }
 
+@test "a command that is too short is told so, and its code is not blamed" {
+	run hwsamp regions --repeatable --no-check -o out -- "$WORKLOADS/toy_jit" none 0.0005
+	[[ $status == 0 || $output == *'ended before a sample'*'give it more work'* ]]
+}
+
 @test "a Fortran program is counted, with its run-time library" {
 	gfortran -O2 -o relaxation "$TOP/tests/workloads/relaxation.f90"
 	choose_regions -- ./relaxation result

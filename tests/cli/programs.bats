@@ -30,7 +30,7 @@ load ../programs
 }
 
 @test "a region may run from the start to the exit, which the judge counts alike" {
-	make_programs --budget 100 --interval 2ms -- "$RESUMABLE" stages 640
+	make_programs --budget 100 --interval 4ms -- "$RESUMABLE" stages 1280
 	expect_json out/regions.json '.regions | first.start.kind == "start" and last.end.kind == "exit"'
 	"$REFSIM" --json -- "out/$(jq -r '.regions[-1].program.path' out/regions.json)" >judge.json
 	expect_json out/regions.json --slurpfile judge judge.json \
@@ -46,11 +46,11 @@ load ../programs
 
 @test "without random addresses, the process's pages displace the kernel's stack and vDSO" {
 	setarch -R true || skip 'this container may not turn randomisation off'
-	setarch -R hwsamp regions -o out --programs --reach 1Mi --budget 100 --interval 2ms -- \
-		"$RESUMABLE" stages 320
+	setarch -R hwsamp regions -o out --programs --reach 1Mi --budget 100 --interval 8ms -- \
+		"$RESUMABLE" stages 1280
 	expect_programs
 	setarch -R out/programs/1
-	head -c 3000000 /dev/zero >input
+	head -c 600000 /dev/zero >input
 	setarch -R hwsamp regions -o out --programs --reach 1Mi --max-k 2 --lookback 1ms -- \
 		"$WORKLOADS/relay" input 3 >/dev/null
 	expect_programs

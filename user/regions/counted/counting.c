@@ -13,6 +13,7 @@
 #define CHECK_SLICES_PER_INTERVAL 3
 #define SHORTEST_SLICE_NS 25000
 #define LONGEST_SLICE_NS HS_NS_PER_MS
+#define LEAST_SAMPLES_TO_BLAME_CODE 10 /* fewer can all be in the loader */
 #define LEAST_SAMPLES_TO_COMPARE 100
 #define MOST_MISSING_SAMPLES 0.2
 /* CPU time is rough: the same work can take twice as long on a busy machine. Counts are exact. */
@@ -50,6 +51,9 @@ int hs_counting_prepare(struct hs_counting *counting, const struct hs_selection 
 					counting->process->name.executable, counting->root, &rules,
 					&counting->plan, err);
 
+	if (ret == -ENODATA && counting->process->samples < LEAST_SAMPLES_TO_BLAME_CODE)
+		return hs_fail(err, ENODATA, "give it more work, or simulate all of it",
+			       "the command ended before a sample fell where a marker can go");
 	if (ret)
 		return ret;
 	counting->cutting = hs_cutting_for(selection, SLOWDOWN * expected_work_ns(counting),

@@ -186,7 +186,7 @@ int hs_counter_plan_make(const struct hs_sampled_file *files, size_t file_count,
 	keep_best(plan, candidates);
 	if (!has_boundary(plan))
 		return main_failure
-			       ?: hs_fail(err, ENOENT,
+			       ?: hs_fail(err, ENODATA,
 					  rules->main_only
 						  ? "link the program statically"
 						  : "if the simulator presents this machine's CPU, add --same-cpu",
