@@ -17,6 +17,7 @@
 #define LEAST_VARIANCE 1e-9
 #define COSTLY 3.0 /* points that cost this much may take only a part of the limit */
 #define COSTLY_SHARE 0.35
+#define FEW_POINTS 3
 
 struct chooser {
 	const struct hs_quadrature_point *points;
@@ -95,19 +96,28 @@ static bool is_affordable(const struct chooser *chooser, const struct hs_quadrat
 }
 
 /*
+ * What a cheap point saves is of use only if it buys others. Where few can be chosen it does not,
+ * and a scrap such as the loader's start-up would stand for much of the sum.
+ */
+static double least_price(const struct hs_quadrature_limits *limits)
+{
+	return isinf(limits->cost) ? 1 : MIN(FEW_POINTS / limits->cost, 1);
+}
+
+/*
  * Measuring a point lowers the variance of the sum by with_sum^2 / variance. The sign is kept, so
  * that a point which would enter with a negative weight is passed over. -1 if none gains.
  */
 static int best_point(const struct chooser *chooser, bool at_any_cost)
 {
-	double best = 0;
+	double best = 0, least = least_price(&chooser->limits);
 	int found = -1;
 
 	for (u32 i = 0; i < chooser->count; i++) {
 		const struct hs_quadrature_point *point = &chooser->points[i];
 		double gain = chooser->with_sum[i] * fabs(chooser->with_sum[i]) /
 			      MAX(chooser->variances[i], LEAST_VARIANCE) * point->appeal /
-			      price(point);
+			      MAX(price(point), least);
 
 		if (gain > best && !chooser->was_tried[i] &&
 		    (at_any_cost || is_affordable(chooser, point))) {
