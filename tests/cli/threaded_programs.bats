@@ -47,7 +47,10 @@ judge_region() {
 		judge_region "$region"
 		cat judge.json
 	done >parts.json
-	expect_json whole.json --slurpfile parts parts.json '($parts | add) / .total.instructions - 1 | fabs < 0.05'
+	# A program holds what the threads did until they could be stopped, and its multiplier allows for that.
+	expect_json whole.json --slurpfile parts parts.json --slurpfile out out/regions.json '
+		([$parts, [$out[0].regions[].multiplier]] | transpose | map(.[0] * .[1]) | add) /
+		.total.instructions - 1 | fabs < 0.05'
 }
 
 # usage: spoil_probe HEX
