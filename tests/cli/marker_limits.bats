@@ -36,8 +36,9 @@ expect_far_markers() {
 @test "regions keep their markers in order when the work comes in another order" {
 	run -0 hwsamp regions -o out --budget 15 -- "$WORKLOADS/shuffled"
 	[[ $output == *'counts differ from run to run'* ]]
-	jq -r '.images as $images | .regions[] | select(.warmup.kind == "marker" and .end.kind == "marker") |
-		.warmup, .start, .end | "\(.address) \(.count) \($images[.image].path)"' out/regions.json >markers
+	jq -r '.images as $images | .regions[] | select(.start.kind == "marker" and .end.kind == "marker") |
+		((.warmup | select(.kind == "marker")) // .start), .start, .end |
+		"\(.address) \(.count) \($images[.image].path)"' out/regions.json >markers
 	"$TOOLS/find_markers" markers "$WORKLOADS/shuffled" >slices
 	expect_json slices -s 'length > 30 and all(_nwise(3); . == sort)'
 }

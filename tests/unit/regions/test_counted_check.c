@@ -174,6 +174,23 @@ TEST(no_region_spans_two_phases_that_change_places)
 	assert_int_equal(assert_none_is_lost(run, &second), run->intervals->len - 2 - 3);
 }
 
+TEST(phases_that_change_places_once_may_do_so_where_they_agreed)
+{
+	struct program first = { .steps = STEPS }, second = first, third = first;
+
+	for (u32 i = 0; i < STEPS; i++) {
+		first.counters[i] = 8 * i / STEPS % 4;
+		third.counters[i] = 3 - first.counters[i];
+		second.counters[i] = i < STEPS / 2 ? third.counters[i] : first.counters[i];
+	}
+	for (u32 seed = 0; seed < 20; seed++) {
+		hs_auto(hs_counted_run) struct hs_counted_run *run =
+			compare(&first, &second, seed).run;
+
+		assert_true(assert_none_is_lost(run, &third) > 0.9 * run->intervals->len);
+	}
+}
+
 TEST(a_count_that_falls_short_keeps_a_margin_for_a_third_run)
 {
 	struct program first = mixture(1, 1), second = first, third = first;
@@ -227,6 +244,7 @@ RUN_TESTS(cmocka_unit_test(a_program_that_repeats_shows_no_drift_however_it_is_s
 	  cmocka_unit_test(work_that_moves_between_the_branches_of_a_function_is_the_same_work),
 	  cmocka_unit_test(equal_totals_in_another_order_are_drift),
 	  cmocka_unit_test(no_region_spans_two_phases_that_change_places),
+	  cmocka_unit_test(phases_that_change_places_once_may_do_so_where_they_agreed),
 	  cmocka_unit_test(a_count_that_falls_short_keeps_a_margin_for_a_third_run),
 	  cmocka_unit_test(growth_is_measured_but_one_threads_waiting_is_none),
 	  cmocka_unit_test(a_stall_is_taken_out_but_a_silence_that_repeats_stays))

@@ -264,6 +264,47 @@ static void judge_passage(const struct hs_counted_check *check, const struct pas
 		drift->hits = MAX(drift->hits, hits_within(check, passage, shift_ns));
 }
 
+/* Whether counter @i has a marker at @edge, and a total that repeats. */
+static bool marks_steadily(const struct hs_counted_check *check, const struct hs_edge *edge, u32 i)
+{
+	return !isinf(edge->counters[i].slack) && is_compared(&check->run->counters[i]) &&
+	       has_equal_totals(check, i);
+}
+
+static bool is_placed(const struct hs_counted_check *check, const struct hs_edge *edge)
+{
+	for (u32 i = 0; i < check->run->counter_count; i++)
+		if (marks_steadily(check, edge, i))
+			return true;
+	return false;
+}
+
+static bool is_silent_after(const struct hs_counted_check *check, u32 edge, u32 i)
+{
+	return edge_at(check, edge)->counters[i].hits == edge_at(check, edge + 1)->counters[i].hits;
+}
+
+/*
+ * A marker that is alone at its edge has none to lie apart from. But where the second run met two
+ * edges in the other order, the phases that end and begin between them can change places.
+ */
+static void find_swaps(const struct hs_counted_check *check)
+{
+	struct hs_counted_run *run = check->run;
+
+	for (u32 at = 1; at + 2 < check->edges->len; at++) {
+		const struct hs_edge *edge = edge_at(check, at), *next = edge_at(check, at + 1);
+
+		if (next->rerun_ns >= edge->rerun_ns || !is_placed(check, edge) ||
+		    !is_placed(check, next))
+			continue;
+		for (u32 i = 0; i < run->counter_count; i++)
+			if ((marks_steadily(check, edge, i) && is_silent_after(check, at + 1, i)) ||
+			    (marks_steadily(check, next, i) && is_silent_after(check, at - 1, i)))
+				run->drifts[i].hits = MAX(run->drifts[i].hits, 1);
+	}
+}
+
 /* Counters are in order of address, so those of one function lie together. */
 static void find_suspects(struct hs_counted_run *run)
 {
@@ -330,6 +371,8 @@ u32 hs_counted_check_finish(struct hs_counted_check *check)
 	place_edges(check);
 	for (u32 i = 0; i < check->passages->len; i++)
 		judge_passage(check, passage_at(check, i));
+	if (run->threads == 1)
+		find_swaps(check);
 	find_suspects(run);
 	/* Only then are the edges neighbours, and the time between them that of the same code. */
 	if (run->threads == 1 && run->intervals_per_stretch == 1)
