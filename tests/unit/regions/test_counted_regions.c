@@ -98,6 +98,24 @@ TEST(multipliers_reproduce_the_totals_whatever_the_machines_speed)
 	}
 }
 
+TEST(a_sliver_that_preemption_leaves_does_not_start_an_interval)
+{
+	struct hs_cutting cutting = { .interval_ns = 8 * SLICE_NS,
+				      .slice_ns = SLICE_NS,
+				      .max_count = UINT64_MAX };
+	hs_auto(hs_counted_run) struct hs_counted_run *run =
+		hs_counted_run_new(COUNTER_TABLE, COUNTERS, &cutting);
+
+	for (u32 i = 0; i < 800; i++) {
+		add(run, SLICE_NS / 50, (struct hs_hits){ INNER, 100 }, (struct hs_hits){});
+		add(run, SLICE_NS, (struct hs_hits){ OUTER, 10 }, (struct hs_hits){ INNER, 5000 });
+	}
+	hs_counted_run_finish(run);
+	assert_int_equal(run->intervals->len, 100);
+	for (u32 i = 1; i < run->intervals->len; i++)
+		assert_true(isfinite(hs_counted_interval_at(run, i)->start->counters[OUTER].slack));
+}
+
 TEST(a_long_run_keeps_a_bounded_sample_that_still_adds_up)
 {
 	hs_auto(hs_counted_run) struct hs_counted_run *run =
@@ -473,6 +491,7 @@ TEST(the_hottest_function_may_be_one_whose_counters_were_all_retired)
 
 RUN_TESTS(cmocka_unit_test(the_hottest_function_may_be_one_whose_counters_were_all_retired),
 	  cmocka_unit_test(multipliers_reproduce_the_totals_whatever_the_machines_speed),
+	  cmocka_unit_test(a_sliver_that_preemption_leaves_does_not_start_an_interval),
 	  cmocka_unit_test(a_long_run_keeps_a_bounded_sample_that_still_adds_up),
 	  cmocka_unit_test(threaded_programs_add_up_though_their_markers_enclose_other_work),
 	  cmocka_unit_test(no_error_is_expected_when_all_is_simulated),

@@ -234,6 +234,19 @@ static u64 spin_time(const struct hs_counted_run *run, const struct hs_slice *sl
 		   slice->cpu_ns);
 }
 
+/*
+ * Slices end by the wall clock, so preemption leaves a sliver. It has hits of the hottest counter
+ * alone, which is soon retired, so the cut waits a little for a slice with more markers.
+ */
+static bool is_time_to_cut(const struct hs_cutting *cutting, u64 open_ns, u64 slice_ns)
+{
+	u64 interval_ns = cutting->interval_ns;
+
+	if (slice_ns < cutting->slice_ns / 4)
+		return open_ns >= interval_ns + interval_ns / 4;
+	return open_ns + MIN(slice_ns, interval_ns / 8) / 2 >= interval_ns;
+}
+
 void hs_counted_run_add(struct hs_counted_run *run, const struct hs_slice *slice)
 {
 	struct hs_cutter *cutter = run->cutter;
@@ -241,7 +254,7 @@ void hs_counted_run_add(struct hs_counted_run *run, const struct hs_slice *slice
 	u64 interval_ns = run->cutting.interval_ns, hits = 0;
 
 	run->threads = MAX(run->threads, slice->thread + 1);
-	if (open_ns + MIN(slice->cpu_ns, interval_ns / 8) / 2 >= interval_ns)
+	if (is_time_to_cut(&run->cutting, open_ns, slice->cpu_ns))
 		cut_before(run, slice,
 			   open_ns < DOUBTFUL_AFTER * interval_ns ? HS_COUNTER_PORTABLE
 								  : HS_COUNTER_DOUBTFUL);

@@ -33,6 +33,7 @@ struct hs_counted_interval {
 
 struct hs_cutting {
 	u64 interval_ns;
+	u64 slice_ns; /* as usual, when the thread is not preempted */
 	u32 warmup_intervals;
 	bool fits_warmup; /* to the footprint, so that it may be shorter than that */
 	u64 max_count; /* of a marker */

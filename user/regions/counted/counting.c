@@ -207,11 +207,12 @@ static int compare_times(const struct pass *pass, struct hs_err *err)
 int hs_counting_run(struct hs_counting *counting, const struct hs_target *target,
 		    struct hs_err *err)
 {
+	counting->cutting.slice_ns = slice_length(counting, SLICES_PER_INTERVAL);
 	counting->run = hs_counted_run_new(counting->plan->counters, counting->plan->count,
 					   &counting->cutting);
 	struct pass pass = { .counting = counting,
 			     .plan = counting->plan,
-			     .slice_ns = slice_length(counting, SLICES_PER_INTERVAL) };
+			     .slice_ns = counting->cutting.slice_ns };
 	int ret = run_pass(&pass, target, err);
 
 	hs_counted_run_finish(counting->run);
